@@ -1,0 +1,19 @@
+//! Requests and their state machine.
+//!
+//! ```text
+//! waiting ──▶ approved ──▶ running ──▶ ended
+//!    │           └── the target changed ──▲
+//!    └── denied, expired or cancelled ────┘
+//! ```
+//!
+//! Each step is committed, with its audit entry, before it takes effect. One that needs nobody's
+//! consent starts at `approved`. After a crash `running` becomes `interrupted`; the rest resume.
+
+mod queue;
+mod request;
+mod ticket;
+mod view;
+
+pub use queue::{Queue, expired, interrupted, too_late};
+pub use request::{Reason, Request, Target, fingerprint, now_ms};
+pub use ticket::{Phase, Ticket};

@@ -1,0 +1,254 @@
+//! The requests that have not ended, and the steps between their states.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use termgate_proto::reply::{Code, Failure};
+use termgate_proto::values::RequestId;
+use termgate_proto::wire::CallId;
+use tokio::sync::{OwnedMutexGuard, watch};
+
+use super::{Phase, Reason, Request, Ticket, now_ms};
+use crate::action::{Effect, Ending};
+use crate::audit::{Decider, Entry, Event};
+use crate::store::{Stage, Store, Stored};
+
+/// More than a person will read.
+const MAX_WAITING_PER_HOST: usize = 20;
+/// An identical call this long after a result is a new wish, not a retry.
+const JOINABLE_MS: i64 = 10 * 60 * 1000;
+/// How long `pending_wait` can still fetch a result.
+const KEPT_MS: i64 = 60 * 60 * 1000;
+
+pub struct Queue {
+    store: Arc<Store>,
+    /// Oldest first. Its lock is held across each answer, which is how the first one wins.
+    open: Mutex<Vec<Arc<Ticket>>>,
+    admissions: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    changed: watch::Sender<()>,
+}
+
+impl Queue {
+    /// Picks up where the last daemon stopped. Signals `changed` when what is waiting changes.
+    pub fn recover(store: Arc<Store>, changed: watch::Sender<()>) -> Result<Self, Failure> {
+        let queue = Self { store, open: Mutex::default(), admissions: Mutex::default(), changed };
+        for stored in queue.store.transact(|tx| tx.open_requests())? {
+            let ending = match stored.stage {
+                Stage::Running => Some(interrupted()),
+                // Consent that old may no longer be meant.
+                Stage::Approved if stored.request.has_expired() => Some(expired()),
+                _ => None,
+            };
+            let ticket = ticket(stored);
+            match ending {
+                Some(failure) => queue.end(&ticket, Err(failure)),
+                None => queue.open.lock().push(ticket),
+            }
+        }
+        Ok(queue)
+    }
+
+    pub fn open(&self) -> Vec<Arc<Ticket>> {
+        self.open.lock().clone()
+    }
+
+    pub fn waiting(&self) -> Vec<Arc<Ticket>> {
+        self.open.lock().iter().filter(|ticket| ticket.is_waiting()).cloned().collect()
+    }
+
+    pub fn find(&self, id: RequestId) -> Result<Arc<Ticket>, Failure> {
+        if let Some(ticket) = self.open.lock().iter().find(|ticket| ticket.request.id == id) {
+            return Ok(ticket.clone());
+        }
+        self.store.transact(|tx| tx.request(id))?.map(ticket).ok_or_else(|| {
+            let message = format!("there is no request {id}; results are kept for an hour");
+            Failure::new(
+                Code::RequestNotFound,
+                message,
+                "pending_list shows the requests that wait",
+            )
+        })
+    }
+
+    /// Held from looking for an identical request until adding one, so that twins cannot both add.
+    pub async fn admit(&self, fingerprint: &str) -> OwnedMutexGuard<()> {
+        let lock = {
+            let mut admissions = self.admissions.lock();
+            admissions.retain(|_, lock| lock.strong_count() > 0);
+            let lock = admissions.get(fingerprint).and_then(Weak::upgrade).unwrap_or_default();
+            admissions.insert(fingerprint.into(), Arc::downgrade(&lock));
+            lock
+        };
+        lock.lock_owned().await
+    }
+
+    /// An identical request that waits, runs, or has a result that this call has not been given.
+    pub fn joinable(
+        &self,
+        fingerprint: &str,
+        call: CallId,
+    ) -> Result<Option<Arc<Ticket>>, Failure> {
+        let open = self.open.lock();
+        if let Some(ticket) = open.iter().find(|ticket| ticket.request.fingerprint == fingerprint) {
+            return Ok(Some(ticket.clone()));
+        }
+        let ended =
+            self.store.transact(|tx| tx.undelivered(fingerprint, call, now_ms() - JOINABLE_MS))?;
+        let withdrawn = |ended: &Stored| matches!(&ended.stage, Stage::Ended(Err(f)) if f.code == Code::Cancelled);
+        Ok(ended.filter(|ended| !withdrawn(ended)).map(ticket))
+    }
+
+    /// A request with no reasons to ask is approved by the policy.
+    pub fn add(&self, request: Request) -> Result<Arc<Ticket>, Failure> {
+        let mut open = self.open.lock();
+        let asks = !request.reasons.is_empty();
+        let from_host = |ticket: &&Arc<Ticket>| {
+            ticket.is_waiting() && ticket.request.host.process == request.host.process
+        };
+        if asks && open.iter().filter(from_host).count() >= MAX_WAITING_PER_HOST {
+            let message = format!(
+                "{MAX_WAITING_PER_HOST} of this host's requests already wait for the person"
+            );
+            return Err(Failure::new(
+                Code::RateLimited,
+                message,
+                "Wait for answers, or withdraw some with pending_deny",
+            ));
+        }
+        self.store.transact(|tx| {
+            tx.add_request(&request)?;
+            match asks {
+                true => tx.log(&request.entry(Event::Pending)),
+                false => tx.set_stage(request.id, &Stage::Approved, Some(Decider::Policy)),
+            }
+        })?;
+        let ticket = match asks {
+            true => Ticket::new(request, Phase::Waiting, None),
+            false => Ticket::new(request, Phase::Approved, Some(Decider::Policy)),
+        };
+        open.push(ticket.clone());
+        if asks {
+            self.changed.send_replace(());
+        }
+        Ok(ticket)
+    }
+
+    /// Also shares the terminal, if that was part of the question.
+    pub fn approve(&self, ticket: &Ticket, decider: Decider) -> Result<(), Failure> {
+        let _first = self.open.lock();
+        let request = &ticket.request;
+        if !ticket.is_waiting() || request.has_expired() {
+            return Err(too_late(request.id));
+        }
+        self.store.transact(|tx| {
+            tx.set_stage(request.id, &Stage::Approved, Some(decider))?;
+            if let Some(target) =
+                request.target.as_ref().filter(|_| request.reasons.contains(&Reason::Share))
+            {
+                tx.decide_share(&target.terminal, true, decider)?;
+            }
+            tx.log(&request.entry(Event::Approved).decided(Some(decider)))
+        })?;
+        *ticket.decider.lock() = Some(decider);
+        ticket.phase.send_replace(Phase::Approved);
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    /// Ends a request that is still waiting.
+    pub fn decline(
+        &self,
+        ticket: &Ticket,
+        decider: Option<Decider>,
+        why: Failure,
+    ) -> Result<(), Failure> {
+        let mut open = self.open.lock();
+        if !ticket.is_waiting() {
+            return Err(too_late(ticket.request.id));
+        }
+        *ticket.decider.lock() = decider;
+        self.close(&mut open, ticket, Err(why));
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    /// Records that the request is about to act. If this fails, it must not.
+    pub fn start(&self, ticket: &Ticket) -> Result<(), Failure> {
+        let (request, decider) = (&ticket.request, *ticket.decider.lock());
+        self.store.transact(|tx| {
+            tx.set_stage(request.id, &Stage::Running, decider)?;
+            // Only a command takes long enough for its start to be news.
+            match request.operation.command() {
+                Some(_) => tx.log(&request.entry(Event::Started).decided(decider)),
+                None => Ok(()),
+            }
+        })
+    }
+
+    pub fn end(&self, ticket: &Ticket, ending: Ending) {
+        self.close(&mut self.open.lock(), ticket, ending);
+    }
+
+    pub fn deliver(&self, ticket: &Ticket, call: CallId) {
+        // The result is worth more to the agent than this record of it.
+        let _ = self.store.transact(|tx| tx.add_delivery(ticket.request.id, call));
+    }
+
+    pub fn forget_old(&self) -> Result<(), Failure> {
+        self.store.transact(|tx| tx.forget_requests_ended_before(now_ms() - KEPT_MS))
+    }
+
+    /// What has happened has happened, so the ticket ends even if that cannot be recorded.
+    fn close(&self, open: &mut Vec<Arc<Ticket>>, ticket: &Ticket, ending: Ending) {
+        let (request, decider) = (&ticket.request, *ticket.decider.lock());
+        let entry = request.entry(Event::Success).decided(decider);
+        let entry = match &ending {
+            Err(failure) => Some(entry.failed(failure)),
+            Ok(Effect::Ran(ran)) => Some(Entry {
+                exit_code: ran.exit_code,
+                duration_ms: Some(ran.duration_ms),
+                ..entry
+            }),
+            Ok(Effect::Opened { tty, .. }) => Some(Entry { tty: Some(tty.clone()), ..entry }),
+            // The read that follows has its own entry.
+            Ok(Effect::Shared) => None,
+            Ok(_) => Some(entry),
+        };
+        let _ = self.store.transact(|tx| {
+            tx.set_stage(request.id, &Stage::Ended(ending.clone()), decider)?;
+            entry.map_or(Ok(()), |entry| tx.log(&entry))
+        });
+        open.retain(|other| other.request.id != request.id);
+        ticket.phase.send_replace(Phase::Ended(ending));
+    }
+}
+
+fn ticket(Stored { request, stage, decider }: Stored) -> Arc<Ticket> {
+    let phase = match stage {
+        Stage::Waiting => Phase::Waiting,
+        Stage::Approved => Phase::Approved,
+        Stage::Running => Phase::Ended(Err(interrupted())),
+        Stage::Ended(ending) => Phase::Ended(ending),
+    };
+    Ticket::new(request, phase, decider)
+}
+
+pub fn expired() -> Failure {
+    let hint = "Nothing was done. Ask the person before you send it again";
+    Failure::new(Code::Expired, "the request expired before the person answered it", hint)
+}
+
+pub fn interrupted() -> Failure {
+    Failure::new(
+        Code::Interrupted,
+        "termgate stopped while this was under way, so its outcome is unknown; it was not repeated",
+        "Call terminal_read to see what happened before you ask again",
+    )
+}
+
+pub fn too_late(id: RequestId) -> Failure {
+    let message =
+        format!("request {id} is no longer waiting: it was answered or withdrawn, or it expired");
+    Failure::new(Code::RequestNotFound, message, "The audit log says which")
+}

@@ -1,0 +1,80 @@
+//! A request in memory, with a phase that calls can watch.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::Request;
+use crate::action::Ending;
+use crate::audit::Decider;
+use crate::terminal::Run;
+
+#[derive(Clone)]
+pub enum Phase {
+    Waiting,
+    /// Cleared to act, and on its way.
+    Approved,
+    Typed {
+        run: Arc<Run>,
+        wants_input: bool,
+    },
+    Ended(Ending),
+}
+
+pub struct Ticket {
+    pub request: Request,
+    pub(super) phase: watch::Sender<Phase>,
+    pub(super) decider: Mutex<Option<Decider>>,
+    attendants: Arc<()>,
+    reminded: Mutex<Option<Instant>>,
+}
+
+/// Held by each call that waits on a ticket.
+pub struct Attendance(Arc<()>);
+
+impl Attendance {
+    pub fn is_alone(&self) -> bool {
+        // The ticket holds one.
+        Arc::strong_count(&self.0) == 2
+    }
+}
+
+impl Ticket {
+    pub(super) fn new(request: Request, phase: Phase, decider: Option<Decider>) -> Arc<Self> {
+        Arc::new(Self {
+            request,
+            phase: watch::Sender::new(phase),
+            decider: Mutex::new(decider),
+            attendants: Arc::default(),
+            reminded: Mutex::default(),
+        })
+    }
+
+    pub fn phases(&self) -> watch::Receiver<Phase> {
+        self.phase.subscribe()
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        matches!(*self.phase.borrow(), Phase::Waiting)
+    }
+
+    pub fn attend(&self) -> Attendance {
+        Attendance(self.attendants.clone())
+    }
+
+    pub fn report_run(&self, run: &Arc<Run>, wants_input: bool) {
+        self.phase.send_replace(Phase::Typed { run: run.clone(), wants_input });
+    }
+
+    /// Whether a reminder is allowed now. If so, it counts as given.
+    pub fn take_reminder(&self, interval: Duration) -> bool {
+        let mut last = self.reminded.lock();
+        let due = last.is_none_or(|last| last.elapsed() >= interval);
+        if due {
+            *last = Some(Instant::now());
+        }
+        due
+    }
+}

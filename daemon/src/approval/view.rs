@@ -1,0 +1,97 @@
+//! A request in the person's words: the one view that every surface draws.
+
+use termgate_proto::control::RequestView;
+use termgate_proto::values::Level;
+
+use super::{Reason, Request};
+use crate::action::Operation;
+use crate::policy::Change;
+
+impl Request {
+    pub fn view(&self) -> RequestView {
+        let rule = self.verdict.as_ref().and_then(|verdict| verdict.rule.as_ref());
+        let target = self.target.as_ref();
+        RequestView {
+            id: self.id,
+            tool: self.tool.clone(),
+            title: self.title(),
+            host: self.host.to_string(),
+            orphaned: !self.host.process.is_alive(),
+            tty: self.operation.tty().cloned(),
+            terminal: target.map(|target| target.name.clone()),
+            cwd: target.and_then(|target| target.cwd.clone()),
+            command: self.operation.command().map(String::from),
+            pattern: self.change().map(|change| change.pattern.clone()),
+            reasons: self.reasons.iter().filter_map(|reason| self.explain(reason)).collect(),
+            warnings: self.reasons.iter().filter_map(|reason| self.warn(reason)).collect(),
+            matched_pattern: rule.map(|rule| rule.pattern.clone()),
+            matched_description: rule.and_then(|rule| rule.description.clone()),
+            writes: self.operation.writes(),
+            created_at: self.created_at,
+            expires_at: self.expires_at,
+        }
+    }
+
+    pub fn title(&self) -> String {
+        let deed = match (&self.operation, self.change().map(|change| (change.from, change.to))) {
+            (_, Some((None, Some(to)))) => return format!("Add a {to} rule"),
+            (_, Some((Some(from), None))) => return format!("Remove a {from} rule"),
+            (_, Some((Some(from), Some(to)))) => {
+                return format!("Change a rule from {from} to {to}");
+            }
+            (Operation::EditPolicy(_), _) => return "Change the policy".into(),
+            (Operation::Open { .. }, _) => return "Open a terminal".into(),
+            (Operation::Read { .. } | Operation::AwaitIdle { .. }, _) => {
+                return "Share a terminal".into();
+            }
+            (Operation::Clear { .. }, _) => "clear a terminal",
+            (Operation::Close { .. }, _) => "close a terminal",
+            _ if self.reasons.contains(&Reason::TypeIntoProgram) => "type into a busy terminal",
+            (Operation::Execute { .. }, _) => "run a command",
+        };
+        match self.reasons.contains(&Reason::Share) {
+            true => format!("Share, then {deed}"),
+            false => deed[..1].to_uppercase() + &deed[1..],
+        }
+    }
+
+    fn change(&self) -> Option<&Change> {
+        self.reasons.iter().find_map(|reason| match reason {
+            Reason::Policy(change) => Some(change),
+            _ => None,
+        })
+    }
+
+    fn explain(&self, reason: &Reason) -> Option<String> {
+        match reason {
+            Reason::Share => Some(
+                "Until it closes or you unshare it, agents can read this terminal, scrollback \
+                 included, and run safe commands in it."
+                    .into(),
+            ),
+            Reason::Command => Some(format!("Asks because {}.", self.verdict.as_ref()?.reason)),
+            Reason::Clear => Some("Its screen and scrollback will be erased.".into()),
+            Reason::Policy(change) => {
+                Some(format!("Described as “{}”.", change.description.as_ref()?))
+            }
+            Reason::TypeIntoProgram | Reason::CloseBusy => None,
+        }
+    }
+
+    fn warn(&self, reason: &Reason) -> Option<String> {
+        let program = || self.target.as_ref().map(|target| &target.program);
+        match reason {
+            Reason::TypeIntoProgram => {
+                Some(format!("This goes to {}, which is running, not to a prompt.", program()?))
+            }
+            Reason::CloseBusy => Some(format!("This ends {}, which is running there.", program()?)),
+            Reason::Policy(Change { from: Some(Level::Forbidden), .. }) => {
+                Some("This weakens a FORBIDDEN rule. What it blocks today could then run.".into())
+            }
+            Reason::Policy(Change { to: Some(Level::Safe), .. }) => {
+                Some("Commands that match will run without asking you.".into())
+            }
+            Reason::Share | Reason::Command | Reason::Clear | Reason::Policy(_) => None,
+        }
+    }
+}

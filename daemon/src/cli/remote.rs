@@ -1,0 +1,99 @@
+//! The commands that talk to the daemon.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write, stdout};
+
+use anyhow::{Context, anyhow, bail};
+use serde::Serialize;
+use termgate_proto::client::{self, Connection};
+use termgate_proto::control::{Answer, Control, Overview};
+use termgate_proto::frame::{self, MAX_FROM_DAEMON};
+use termgate_proto::paths::Paths;
+use termgate_proto::wire::{Role, ToCli};
+use tokio::runtime::{self, Runtime};
+
+use super::show;
+
+struct Daemon {
+    connection: Connection,
+    runtime: Runtime,
+}
+
+impl Daemon {
+    fn connect(paths: &Paths) -> anyhow::Result<Self> {
+        let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+        let connection = runtime.block_on(client::connect(&paths.socket()?, Role::Cli))?;
+        let connection =
+            connection.context("the daemon is not running; `termgate start` starts it")?;
+        Ok(Self { connection, runtime })
+    }
+
+    fn ask(&mut self, control: &Control) -> anyhow::Result<Answer> {
+        let Connection { reader, writer } = &mut self.connection;
+        let answer: Option<ToCli> = self.runtime.block_on(async {
+            frame::write(writer, control).await.ok()?;
+            frame::read(reader, MAX_FROM_DAEMON).await.ok()
+        });
+        Ok(answer.context("the daemon went away before it answered; try again")??)
+    }
+}
+
+pub fn tell(paths: &Paths, control: Control, confirmation: &str) -> anyhow::Result<()> {
+    Daemon::connect(paths)?.ask(&control)?;
+    Ok(writeln!(stdout(), "{confirmation}")?)
+}
+
+pub fn status(paths: &Paths, json: bool) -> anyhow::Result<()> {
+    #[derive(Serialize)]
+    struct Status<'a> {
+        #[serde(flatten)]
+        overview: &'a Overview,
+        desktop: bool,
+    }
+    let Answer::Status { overview, desktop } = Daemon::connect(paths)?.ask(&Control::Status)?
+    else {
+        return Err(misunderstood());
+    };
+    let text = match json {
+        true => serde_json::to_string(&Status { overview: &overview, desktop })?,
+        false => show::status(&overview, desktop),
+    };
+    Ok(writeln!(stdout(), "{text}")?)
+}
+
+pub fn pending(paths: &Paths, json: bool) -> anyhow::Result<()> {
+    let Answer::Pending(views) = Daemon::connect(paths)?.ask(&Control::Pending)? else {
+        return Err(misunderstood());
+    };
+    let text = if json { serde_json::to_string(&views)? } else { show::pending(&views) };
+    Ok(writeln!(stdout(), "{text}")?)
+}
+
+/// The connection stays open meanwhile, which keeps agents from typing into this terminal.
+pub fn approve(paths: &Paths, id: String) -> anyhow::Result<()> {
+    let mut daemon = Daemon::connect(paths)?;
+    let Answer::Review(view) = daemon.ask(&Control::Review { id })? else {
+        return Err(misunderstood());
+    };
+    // Not standard input: `yes |` must not count as having read it.
+    let mut terminal = File::options()
+        .read(true)
+        .write(true)
+        .open("/dev/tty")
+        .context("cannot open this terminal")?;
+    write!(terminal, "{}\n\nAllow? [y/N] ", show::request(&view))?;
+    let mut answer = String::new();
+    BufReader::new(&terminal).read_line(&mut answer)?;
+    if !matches!(&*answer.trim().to_lowercase(), "y" | "yes") {
+        bail!(
+            "not allowed; it waits until it expires or you run `termgate deny {}`",
+            crate::ui::short_id(&view)
+        );
+    }
+    daemon.ask(&Control::Approve { id: view.id })?;
+    Ok(writeln!(stdout(), "Allowed.")?)
+}
+
+fn misunderstood() -> anyhow::Error {
+    anyhow!("the daemon answered another question; run `termgate stop` and try again")
+}

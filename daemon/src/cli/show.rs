@@ -1,0 +1,48 @@
+//! The daemon's views as text for a terminal.
+
+use termgate_proto::control::{Overview, RequestView};
+
+use crate::text::visible;
+use crate::ui::{Card, short_id};
+
+pub fn status(overview: &Overview, desktop: bool) -> String {
+    let Overview { pid, version, paused, pending, terminals, hosts, faults } = overview;
+    let state = if *paused { "paused" } else { "running" };
+    let surface = if desktop { "in the menu bar" } else { "with no menu bar" };
+    let mut lines = vec![format!("termgate {version} is {state} {surface} (pid {pid}).")];
+    let mut section = |heading: &str, rows: Vec<String>| {
+        if !rows.is_empty() {
+            lines.push(format!("\n{heading}"));
+            lines.extend(rows.iter().map(|row| format!("  {row}")));
+        }
+    };
+    section("Faults", faults.iter().map(|fault| visible(fault)).collect());
+    section("Waiting", pending.iter().map(row).collect());
+    section("Hosts", hosts.iter().map(|host| visible(host)).collect());
+    let terminals = terminals.iter().map(|terminal| {
+        let access = if terminal.shared { "shared" } else { "private" };
+        format!("{:<13} {access:<8} {}", terminal.tty, visible(&terminal.name))
+    });
+    section("Terminals", terminals.collect());
+    lines.join("\n")
+}
+
+pub fn pending(views: &[RequestView]) -> String {
+    if views.is_empty() {
+        return "No requests are waiting.".into();
+    }
+    views.iter().map(row).collect::<Vec<_>>().join("\n")
+}
+
+pub fn request(view: &RequestView) -> String {
+    let Card { title, warnings, subject, details, .. } = Card::of(view);
+    // Warnings come last, beside the question, however long the command is.
+    let parts = [vec![title], subject, details, warnings];
+    let parts = parts.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n"));
+    parts.collect::<Vec<_>>().join("\n\n")
+}
+
+fn row(view: &RequestView) -> String {
+    let place = view.tty.as_ref().map(|tty| format!("  ({tty})")).unwrap_or_default();
+    format!("{}  {}{place}", short_id(view), Card::of(view).headline)
+}

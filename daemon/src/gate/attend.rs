@@ -1,0 +1,119 @@
+//! A call's wait for its request. The request goes on when the call has to return.
+
+use std::time::Duration;
+
+use termgate_proto::reply::{Code, Failure};
+use tokio::time::{Instant, sleep_until};
+
+use super::decide::Access;
+use super::{CALL_LIMIT, Call, DEFAULT_RUN_TIMEOUT, Gate};
+use crate::action::{Operation, Standing};
+use crate::approval::{Phase, Ticket};
+use crate::audit::Decider;
+use crate::terminal::Output;
+
+pub struct Patience {
+    for_person: Instant,
+    /// Counts from when the command is typed.
+    for_command: Duration,
+    limit: Instant,
+    /// Whether a command that already waits for input is worth returning for.
+    is_first_wait: bool,
+}
+
+impl Patience {
+    pub fn of_call(call: &Call, operation: &Operation, wait_seconds: u32) -> Self {
+        let named = match operation {
+            Operation::Execute { timeout, .. } => *timeout,
+            _ => None,
+        };
+        Self {
+            for_person: call.began + Duration::from_secs(wait_seconds.into()).min(CALL_LIMIT),
+            for_command: named.unwrap_or(DEFAULT_RUN_TIMEOUT),
+            limit: call.began + CALL_LIMIT + named.unwrap_or_default(),
+            is_first_wait: true,
+        }
+    }
+
+    pub fn until(limit: Instant) -> Self {
+        Self {
+            for_person: limit,
+            for_command: Duration::from_secs(u32::MAX.into()),
+            limit,
+            is_first_wait: false,
+        }
+    }
+}
+
+impl Gate {
+    pub(super) async fn attend(
+        &self,
+        call: &Call,
+        ticket: &Ticket,
+        patience: Patience,
+    ) -> Standing {
+        let attendance = ticket.attend();
+        let mut phases = ticket.phases();
+        let mut input_is_news = patience.is_first_wait;
+        loop {
+            let deadline = match &*phases.borrow_and_update() {
+                Phase::Ended(_) => break,
+                Phase::Typed { wants_input: true, .. } if input_is_news => break,
+                Phase::Waiting => {
+                    (call.progress)("Waiting for the person to allow or deny the request");
+                    patience.for_person
+                }
+                Phase::Approved => {
+                    if !ticket.request.reasons.is_empty() {
+                        (call.progress)("Allowed; under way");
+                    }
+                    patience.limit
+                }
+                Phase::Typed { run, .. } => {
+                    patience.limit.min(run.typed_at().max(call.began) + patience.for_command)
+                }
+            };
+            input_is_news = true;
+            tokio::select! {
+                biased;
+                () = call.cancelled.cancelled() => {
+                    // A twin of this call may still want it, and another host's is not ours to withdraw.
+                    if attendance.is_alone() && call.host.process == ticket.request.host.process {
+                        let _ = self.queue.decline(ticket, Some(Decider::Agent), cancelled());
+                    }
+                    break;
+                }
+                () = sleep_until(deadline) => break,
+                () = self.stopping.cancelled() => break,
+                _ = phases.changed() => {}
+            }
+        }
+        let phase = phases.borrow().clone();
+        match phase {
+            Phase::Waiting => Standing::Waiting,
+            Phase::Approved => Standing::Running { output: Output::default(), wants_input: false },
+            Phase::Typed { run, wants_input } => {
+                let target = ticket.request.target.as_ref();
+                let output = match target.map(|target| self.access(&target.terminal)) {
+                    Some(Ok(Access::Shared)) => run.output_so_far().await,
+                    _ => Output { text: String::new(), truncated: true },
+                };
+                Standing::Running { output, wants_input }
+            }
+            Phase::Ended(ending) => {
+                if !call.cancelled.is_cancelled() {
+                    self.queue.deliver(ticket, call.id);
+                }
+                Standing::Ended(ending)
+            }
+        }
+    }
+}
+
+pub fn cancelled() -> Failure {
+    Failure::new(
+        Code::Cancelled,
+        "the host cancelled the call, so nothing was done",
+        "Call again if it is still needed",
+    )
+}

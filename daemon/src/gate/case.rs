@@ -1,0 +1,186 @@
+//! Gathers the facts about one operation and has them decided, before asking and again after.
+
+use std::path::Path;
+
+use termgate_proto::catalogue::{self, Tier};
+use termgate_proto::reply::{Code, Failure};
+use tokio::time::{Instant, timeout_at};
+
+use super::Gate;
+use super::decide::{self, Access, TerminalFacts};
+use crate::action::Operation;
+use crate::approval::{Reason, Request, Target};
+use crate::policy::{Change, Verdict};
+use crate::terminal::{Look, Terminal, TerminalId, Turn};
+
+/// An operation that was not refused. With no `reasons`, it is cleared to go ahead.
+pub struct Case {
+    pub scene: Option<Scene>,
+    pub verdict: Option<Verdict>,
+    pub change: Option<Change>,
+    pub reasons: Vec<Reason>,
+}
+
+pub struct Scene {
+    pub terminal: Terminal,
+    pub look: Look,
+    /// Held for a command, so that no other call changes what was looked at.
+    pub turn: Option<Turn>,
+}
+
+impl Scene {
+    pub fn target(&self) -> Target {
+        Target {
+            terminal: self.terminal.id.clone(),
+            name: self.terminal.tab.name.clone(),
+            cwd: self.look.cwd.clone(),
+            foreground: self.look.foreground.id,
+            program: self.look.foreground.name.clone(),
+        }
+    }
+}
+
+impl Gate {
+    pub(super) async fn examine(
+        &self,
+        operation: &Operation,
+        deadline: Instant,
+    ) -> Result<Case, Failure> {
+        // What no terminal can change is refused first, without waiting for one.
+        self.check_pause(operation)?;
+        decide::check_verdict(self.judge(operation, None).as_ref())?;
+        let scene = self.scene(operation, deadline).await?;
+        self.decide(operation, scene)
+    }
+
+    /// An approval holds only for what the person was shown, and only if it is still permitted.
+    pub(super) async fn examine_again(
+        &self,
+        request: &Request,
+        deadline: Instant,
+    ) -> Result<Case, Failure> {
+        let changed = |what: &str| {
+            let message = format!("{what} since the request was made, so nothing was done");
+            Failure::new(
+                Code::TargetChanged,
+                message,
+                "Look again, and make a new request if it is still needed",
+            )
+        };
+        let scene = match self.scene(&request.operation, deadline).await {
+            Err(failure) if failure.code == Code::TerminalNotFound => {
+                return Err(changed("the terminal has closed"));
+            }
+            scene => scene?,
+        };
+        if let (Some(shown), Some(now)) = (&request.target, scene.as_ref().map(Scene::target)) {
+            let types = request.operation.command().is_some();
+            let ends_program = request.reasons.contains(&Reason::CloseBusy)
+                && scene.as_ref().is_some_and(|s| s.look.is_busy());
+            if shown.terminal != now.terminal {
+                return Err(changed("the terminal has closed"));
+            } else if (types || ends_program) && shown.foreground != now.foreground {
+                return Err(changed(&format!(
+                    "{} has taken the place of {}",
+                    now.program, shown.program
+                )));
+            } else if types && shown.cwd != now.cwd {
+                return Err(changed("the terminal's folder has changed"));
+            }
+        }
+        if let Some(tool) = catalogue::find(&request.tool) {
+            decide::check_tier(tool, Tier::Destructive, &self.settings.config())?;
+        }
+        let case = self.decide(&request.operation, scene)?;
+        match case
+            .reasons
+            .iter()
+            .find(|reason| **reason == Reason::Share || !request.reasons.contains(reason))
+        {
+            None => Ok(Case { reasons: Vec::new(), ..case }),
+            Some(Reason::Share) => Err(changed("the person has unshared the terminal")),
+            Some(Reason::Command | Reason::Policy(_)) => Err(changed("the policy has changed")),
+            Some(_) => Err(changed("the terminal has become busy")),
+        }
+    }
+
+    pub(super) fn access(&self, terminal: &TerminalId) -> Result<Access, Failure> {
+        Ok(decide::access(
+            self.settings.config().sharing,
+            self.store.transact(|tx| tx.share(terminal))?,
+        ))
+    }
+
+    pub(super) fn judge(&self, operation: &Operation, cwd: Option<&str>) -> Option<Verdict> {
+        Some(self.settings.safety.current().judge(operation.command()?, cwd.map(Path::new)))
+    }
+
+    pub(super) fn check_pause(&self, operation: &Operation) -> Result<(), Failure> {
+        decide::check_pause(operation, self.store.transact(|tx| tx.is_paused())?)
+    }
+
+    async fn scene(
+        &self,
+        operation: &Operation,
+        deadline: Instant,
+    ) -> Result<Option<Scene>, Failure> {
+        let Some(tty) = operation.tty() else { return Ok(None) };
+        let mut terminal = self.terminals.find(tty).await?;
+        let mut turn = None;
+        if operation.command().is_some() {
+            turn = terminal.try_turn();
+            if turn.is_none() {
+                turn = Some(timeout_at(deadline, terminal.turn()).await.map_err(|_| {
+                    let message = format!("{tty} is busy with other calls' commands");
+                    Failure::new(
+                        Code::Busy,
+                        message,
+                        "Call terminal_wait_for_idle, or use another terminal",
+                    )
+                })?);
+                terminal = terminal.refreshed().await?;
+            }
+        }
+        let look =
+            if operation.writes() { terminal.settled_look().await? } else { terminal.look()? };
+        Ok(Some(Scene { terminal, look, turn }))
+    }
+
+    fn decide(&self, operation: &Operation, scene: Option<Scene>) -> Result<Case, Failure> {
+        // The wait for a turn can be long.
+        self.check_pause(operation)?;
+        let verdict =
+            self.judge(operation, scene.as_ref().and_then(|scene| scene.look.cwd.as_deref()));
+        let change = match (operation, self.settings.safety.current()) {
+            (Operation::EditPolicy(edit), safety) => {
+                Some(safety.fault.map_or_else(|| safety.policy.plan(edit), Err)?)
+            }
+            _ => None,
+        };
+        let facts = scene.as_ref().map(|scene| self.facts(scene)).transpose()?;
+        let reasons =
+            decide::reasons(operation, facts.as_ref(), verdict.as_ref(), change.as_ref())?;
+        Ok(Case { scene, verdict, change, reasons })
+    }
+
+    fn facts<'a>(
+        &self,
+        Scene { terminal, look, .. }: &'a Scene,
+    ) -> Result<TerminalFacts<'a>, Failure> {
+        let (config, share) =
+            (self.settings.config(), self.store.transact(|tx| tx.share(&terminal.id))?);
+        let access = decide::access(config.sharing, share);
+        if let Some(fault) = config.fault.filter(|_| access != Access::Shared) {
+            return Err(fault);
+        }
+        Ok(TerminalFacts {
+            tty: &terminal.id.tty,
+            access,
+            opened_by_agent: share.is_some_and(|share| share.opened_by_agent),
+            state: terminal.state(look),
+            busy: look.is_busy(),
+            program: &look.foreground.name,
+            protected: look.device.is_some_and(|device| self.presence.is_on(device)),
+        })
+    }
+}

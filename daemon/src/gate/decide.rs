@@ -1,0 +1,162 @@
+//! Decides, and does nothing else: facts in; a refusal, or the reasons to ask, out.
+
+use termgate_proto::catalogue::{Tier, Tool};
+use termgate_proto::reply::{Code, Failure};
+use termgate_proto::values::{Level, Tty};
+
+use crate::action::Operation;
+use crate::approval::Reason;
+use crate::policy::{Change, Verdict};
+use crate::settings::{Config, Sharing};
+use crate::store::Share;
+use crate::terminal::{State, check_forced_line};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    Shared,
+    Ask,
+    Closed,
+}
+
+#[derive(Clone, Debug)]
+pub struct TerminalFacts<'a> {
+    pub tty: &'a Tty,
+    pub access: Access,
+    pub opened_by_agent: bool,
+    pub state: State,
+    pub busy: bool,
+    pub program: &'a str,
+    /// A connected host, or termgate's own command line, is running in it.
+    pub protected: bool,
+}
+
+pub fn access(sharing: Sharing, share: Option<Share>) -> Access {
+    match (share.map(|share| share.shared), sharing) {
+        (Some(true), _) | (None, Sharing::All) => Access::Shared,
+        (_, Sharing::Tagged) => Access::Closed,
+        _ => Access::Ask,
+    }
+}
+
+pub fn check_tier(tool: &Tool, host_tier: Tier, config: &Config) -> Result<(), Failure> {
+    let Tool { name, tier, .. } = tool;
+    let disabled = |hint| {
+        Failure::new(
+            Code::ToolDisabled,
+            format!("{name} is disabled: it needs the {tier} tier"),
+            hint,
+        )
+    };
+    if *tier > host_tier {
+        return Err(disabled(format!(
+            "The person can enable it in this host's MCP settings, by giving termgate-mcp the \
+             arguments `--allow {tier}` or, with no --allow, WRITE_TOOLS_ENABLED=1"
+        )));
+    }
+    if *tier > config.max_tier {
+        let ceiling = format!(
+            "The person has set max_tier = \"{}\" in termgate's config.toml",
+            config.max_tier
+        );
+        return Err(config.fault.clone().unwrap_or_else(|| disabled(ceiling)));
+    }
+    Ok(())
+}
+
+pub fn check_pause(operation: &Operation, paused: bool) -> Result<(), Failure> {
+    if paused && operation.writes() {
+        let hint = "Only the person can resume it, from its menu or with `termgate resume`";
+        return Err(Failure::new(Code::Paused, "termgate is paused, and changes nothing", hint));
+    }
+    Ok(())
+}
+
+pub fn check_verdict(verdict: Option<&Verdict>) -> Result<(), Failure> {
+    match verdict {
+        Some(Verdict { level: Level::Forbidden, reason, .. }) => Err(Failure::new(
+            Code::Forbidden,
+            format!("the command is forbidden, because {reason}"),
+            "No approval can allow it. If it is needed, ask the person to run it themselves",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Why the person must be asked. With no reasons, the operation may go ahead.
+pub fn reasons(
+    operation: &Operation,
+    terminal: Option<&TerminalFacts>,
+    verdict: Option<&Verdict>,
+    change: Option<&Change>,
+) -> Result<Vec<Reason>, Failure> {
+    check_verdict(verdict)?;
+    let Some(terminal) = terminal else {
+        let change = change.filter(|change| change.from != change.to);
+        return Ok(change.cloned().map(Reason::Policy).into_iter().collect());
+    };
+    let TerminalFacts { tty, program, .. } = terminal;
+    let mut reasons = match terminal.access {
+        Access::Shared => Vec::new(),
+        Access::Ask => vec![Reason::Share],
+        Access::Closed => return Err(not_shared(tty)),
+    };
+    if terminal.protected && operation.writes() {
+        return Err(Failure::new(
+            Code::ProtectedTerminal,
+            format!(
+                "an MCP host or a termgate prompt is running in {tty}, so it takes no agent input"
+            ),
+            "Use another terminal, or terminal_new_tab",
+        ));
+    }
+    let busy =
+        |why: String, hint| Err(Failure::new(Code::Busy, format!("{tty} is busy: {why}"), hint));
+    match operation {
+        Operation::Execute { .. } if terminal.state == State::CopyMode => {
+            return busy(
+                "the person is scrolling it in copy mode".into(),
+                "Try again later, or use terminal_new_tab",
+            );
+        }
+        Operation::Execute { .. } if terminal.state == State::Password => {
+            return busy("it is asking for a password".into(), "Only the person can answer that");
+        }
+        Operation::Execute { force: false, .. } if terminal.busy => {
+            let hint = "Call terminal_wait_for_idle, use another terminal, or set force to type into that program";
+            return busy(format!("{program} is running"), hint);
+        }
+        Operation::Execute { command, .. } if terminal.busy => {
+            check_forced_line(command)?;
+            reasons.push(Reason::TypeIntoProgram);
+        }
+        Operation::Execute { .. }
+            if verdict.is_some_and(|verdict| verdict.level == Level::Safe) => {}
+        Operation::Execute { .. } => reasons.push(Reason::Command),
+        Operation::Clear { .. } => reasons.push(Reason::Clear),
+        Operation::Close { force: false, .. } if terminal.busy => {
+            return busy(
+                format!("{program} is running"),
+                "Set force to end it and close the terminal",
+            );
+        }
+        Operation::Close { .. } if terminal.busy && !terminal.opened_by_agent => {
+            reasons.push(Reason::CloseBusy)
+        }
+        Operation::Close { .. }
+        | Operation::Read { .. }
+        | Operation::AwaitIdle { .. }
+        | Operation::Open { .. }
+        | Operation::EditPolicy(_) => {}
+    }
+    Ok(reasons)
+}
+
+pub fn not_shared(tty: &Tty) -> Failure {
+    Failure::new(
+        Code::NotShared,
+        format!("{tty} is not shared with agents"),
+        format!(
+            "The person can share it from termgate's menu or with `termgate share {tty}`; or use terminal_new_tab"
+        ),
+    )
+}

@@ -1,0 +1,135 @@
+//! What the person sees and does, whatever the surface. Loosening anything takes [`Consent`].
+
+use termgate_proto::control::{Overview, RequestView, TerminalView};
+use termgate_proto::reply::{Code, Failure};
+use termgate_proto::values::{RequestId, Tty};
+use termgate_proto::wire::VERSION;
+
+use super::decide::Access;
+use super::{Consent, Gate};
+use crate::approval::Reason;
+use crate::audit::{Decider, Entry, Event};
+use crate::terminal::TerminalId;
+
+impl Gate {
+    /// Oldest first.
+    pub fn pending(&self) -> Vec<RequestView> {
+        let mut views: Vec<_> =
+            self.queue.waiting().iter().map(|ticket| ticket.request.view()).collect();
+        if self.settings.safety.current().fault.is_some() {
+            for view in views.iter_mut().filter(|view| view.command.is_some()) {
+                view.warnings
+                    .push("safety.json is broken, so your latest rules were not applied.".into());
+            }
+        }
+        views
+    }
+
+    /// Lists the terminals last seen; [`Gate::look_for_terminals`] brings those up to date.
+    pub fn overview(&self) -> Result<Overview, Failure> {
+        let mut terminals = Vec::new();
+        for terminal in self.terminals.last_seen() {
+            terminals.push(TerminalView {
+                backend: terminal.kind(),
+                shared: self.access(&terminal.id)? == Access::Shared,
+                pid: terminal.id.shell.pid,
+                tty: terminal.id.tty,
+                name: terminal.tab.name,
+            });
+        }
+        Ok(Overview {
+            pid: std::process::id(),
+            version: VERSION.into(),
+            paused: self.store.transact(|tx| tx.is_paused())?,
+            pending: self.pending(),
+            terminals,
+            hosts: self.presence.hosts().iter().map(ToString::to_string).collect(),
+            faults: self.settings.faults().iter().map(ToString::to_string).collect(),
+        })
+    }
+
+    /// Returns why some may be missing.
+    pub async fn look_for_terminals(&self) -> Vec<Failure> {
+        let (_, faults) = self.terminals.list().await;
+        self.changed.send_replace(());
+        faults
+    }
+
+    pub async fn identify(&self, tty: &Tty) -> Result<TerminalId, Failure> {
+        Ok(self.terminals.find(tty).await?.id)
+    }
+
+    pub fn approve(&self, id: RequestId, consent: Consent) -> Result<(), Failure> {
+        let ticket = self.queue.find(id)?;
+        self.check_pause(&ticket.request.operation)?;
+        self.queue.approve(&ticket, consent.0)?;
+        if let Some(target) = &ticket.request.target {
+            self.release_requests_for(&target.terminal, consent);
+        }
+        Ok(())
+    }
+
+    pub fn deny(
+        &self,
+        id: RequestId,
+        decider: Decider,
+        reason: Option<String>,
+    ) -> Result<(), Failure> {
+        let who = if decider == Decider::Agent { "an agent" } else { "the person" };
+        let reason = reason
+            .filter(|text| !text.is_empty())
+            .map(|text| format!(": {text}"))
+            .unwrap_or_default();
+        let hint = "Nothing was done. Do not retry or work round it unless the person asks you to";
+        let denial = Failure::new(Code::Denied, format!("{who} denied the request{reason}"), hint);
+        self.queue.decline(&*self.queue.find(id)?, Some(decider), denial)
+    }
+
+    pub fn share(&self, terminal: &TerminalId, consent: Consent) -> Result<(), Failure> {
+        self.store.transact(|tx| tx.decide_share(terminal, true, consent.0))?;
+        self.release_requests_for(terminal, consent);
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    pub fn unshare(&self, terminal: &TerminalId, decider: Decider) -> Result<(), Failure> {
+        self.store.transact(|tx| tx.decide_share(terminal, false, decider))?;
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    pub fn pause(&self, decider: Decider) -> Result<(), Failure> {
+        self.set_paused(true, decider)
+    }
+
+    pub fn resume(&self, consent: Consent) -> Result<(), Failure> {
+        self.set_paused(false, consent.0)
+    }
+
+    fn set_paused(&self, paused: bool, decider: Decider) -> Result<(), Failure> {
+        self.store.transact(|tx| {
+            tx.set_paused(paused)?;
+            tx.log(
+                &Entry::new(if paused { "pause" } else { "resume" }, Event::Success)
+                    .decided(Some(decider)),
+            )
+        })?;
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    /// Requests that waited only for this terminal to be shared have nothing left to ask.
+    fn release_requests_for(&self, terminal: &TerminalId, consent: Consent) {
+        if self.access(terminal) != Ok(Access::Shared) {
+            return;
+        }
+        for ticket in self.queue.waiting() {
+            let request = &ticket.request;
+            if request.reasons == [Reason::Share]
+                && request.target.as_ref().is_some_and(|target| target.terminal == *terminal)
+            {
+                let _ = self.queue.approve(&ticket, consent.0);
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The actions that are answered at once.
+
+use std::path::Path;
+use std::time::Duration;
+
+use termgate_proto::reply::{Code, Failure};
+
+use super::decide::{self, Access};
+use super::{Call, Gate};
+use crate::action::{Listed, Outcome, Query};
+use crate::approval;
+use crate::audit::Decider;
+
+const REMINDER_INTERVAL: Duration = Duration::from_secs(30);
+
+impl Gate {
+    pub(super) async fn answer(&self, call: &Call, query: Query) -> Result<Outcome, Failure> {
+        Ok(match query {
+            Query::Terminals => {
+                let (terminals, faults) = self.terminals.list().await;
+                call.warnings.lock().extend(faults);
+                self.changed.send_replace(());
+                let sharing = self.settings.config().sharing;
+                let mut listed = Vec::new();
+                for terminal in terminals {
+                    let Ok(look) = terminal.look() else { continue };
+                    let access =
+                        decide::access(sharing, self.store.transact(|tx| tx.share(&terminal.id))?);
+                    listed.push(Listed { terminal, look, shared: access == Access::Shared });
+                }
+                Outcome::Terminals(listed)
+            }
+            Query::Judge { tty, command } => {
+                // As in macos-terminal-mcp, a dry run needs no such terminal to exist.
+                let terminal = self.terminals.find(&tty).await;
+                let cwd =
+                    terminal.and_then(|terminal| terminal.look()).ok().and_then(|look| look.cwd);
+                Outcome::Verdict(
+                    self.settings.safety.current().judge(&command, cwd.as_deref().map(Path::new)),
+                )
+            }
+            Query::Rules => {
+                Outcome::Rules(self.settings.safety.current().policy.rules().cloned().collect())
+            }
+            Query::Pending => Outcome::Pending(self.pending()),
+            Query::Remind { id } => {
+                let ticket = self.queue.find(id)?;
+                if !ticket.is_waiting() {
+                    return Err(approval::too_late(id));
+                }
+                if !ticket.take_reminder(REMINDER_INTERVAL) {
+                    let message = format!(
+                        "the person was reminded less than {} seconds ago",
+                        REMINDER_INTERVAL.as_secs()
+                    );
+                    return Err(Failure::new(
+                        Code::RateLimited,
+                        message,
+                        "Call pending_wait; only the person can approve",
+                    ));
+                }
+                let _ = self.reminders.send(id);
+                Outcome::Reminded(id)
+            }
+            Query::Deny { id, reason } => {
+                self.deny(id, Decider::Agent, reason)?;
+                Outcome::Denied(id)
+            }
+            Query::Log { count } => Outcome::Log(self.store.transact(|tx| tx.log_tail(count))?),
+        })
+    }
+}

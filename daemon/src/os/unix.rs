@@ -1,0 +1,59 @@
+//! The calls that macOS and Linux share.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::process::Pid;
+pub use rustix::process::Signal;
+use rustix::termios::{self, InputModes, LocalModes, QueueSelector};
+use termgate_proto::values::Tty;
+
+/// How the program in a terminal has asked for its input.
+#[derive(Clone, Copy, Debug)]
+pub struct TtyMode {
+    /// Key by key, as line editors and full-screen programs do, rather than line by line.
+    pub raw: bool,
+    pub echo: bool,
+    pub return_is_newline: bool,
+}
+
+pub fn tty_mode(tty: &Tty) -> io::Result<TtyMode> {
+    let modes = termios::tcgetattr(open(tty)?)?;
+    Ok(TtyMode {
+        raw: !modes.local_modes.contains(LocalModes::ICANON),
+        echo: modes.local_modes.contains(LocalModes::ECHO),
+        return_is_newline: modes.input_modes.contains(InputModes::ICRNL),
+    })
+}
+
+/// Drops what was typed but not yet read, as Ctrl-C does.
+pub fn discard_input(tty: &Tty) -> io::Result<()> {
+    Ok(termios::tcflush(open(tty)?, QueueSelector::IFlush)?)
+}
+
+/// Writes as a program in the terminal would. The shell does not see it.
+pub fn write_to_screen(tty: &Tty, text: &str) -> io::Result<()> {
+    open(tty)?.write_all(text.as_bytes())
+}
+
+fn open(tty: &Tty) -> io::Result<File> {
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(tty.as_str(), flags, Mode::empty())?.into())
+}
+
+pub fn signal(pid: u32, signal: Signal) -> io::Result<()> {
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+    Ok(rustix::process::kill_process(pid.ok_or(io::ErrorKind::InvalidInput)?, signal)?)
+}
+
+/// Makes the command start a session of its own, out of reach of its parent's terminal.
+pub fn detach(command: &mut Command) {
+    // SAFETY: between fork and exec the closure makes one system call, which is
+    // async-signal-safe, and allocates nothing.
+    unsafe {
+        command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+    }
+}

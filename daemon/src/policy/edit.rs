@@ -1,0 +1,109 @@
+//! What a proposed edit would do to the policy.
+
+use serde::{Deserialize, Serialize};
+use termgate_proto::reply::{Code, Failure};
+use termgate_proto::values::Level;
+
+use super::{Origin, Policy, Rule, compile};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edit {
+    Add { pattern: String, level: Level, description: Option<String> },
+    Remove { pattern: String },
+    SetLevel { pattern: String, level: Level },
+}
+
+/// One rule, before and after. `None` is for a rule that is not there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub pattern: String,
+    pub description: Option<String>,
+    /// The id of the built-in rule that it overrides.
+    pub builtin: Option<String>,
+    pub from: Option<Level>,
+    pub to: Option<Level>,
+}
+
+impl Edit {
+    pub fn pattern(&self) -> &str {
+        match self {
+            Self::Add { pattern, .. }
+            | Self::Remove { pattern }
+            | Self::SetLevel { pattern, .. } => pattern,
+        }
+    }
+}
+
+impl Policy {
+    pub fn plan(&self, edit: &Edit) -> Result<Change, Failure> {
+        let name = edit.pattern();
+        let named = |rule: &&Rule| rule.pattern == name || rule.id.as_deref() == Some(name);
+        let to = match edit {
+            Edit::Add { level, description, .. } => {
+                return self.plan_addition(name, *level, description);
+            }
+            Edit::Remove { .. } => None,
+            Edit::SetLevel { level, .. } => Some(*level),
+        };
+        let Some(pattern) = self.rules().find(named).map(|rule| rule.pattern.clone()) else {
+            let message = format!("no rule has the pattern or id {name:?}");
+            return Err(Failure::new(
+                Code::RuleNotFound,
+                message,
+                "Copy it exactly from safety_list",
+            ));
+        };
+        // The person's file may repeat a pattern, or a built-in one. The change covers them all.
+        let rules = || self.rules().filter(|rule| rule.pattern == pattern);
+        if rules().any(|rule| rule.origin == Origin::Fixed) {
+            let message = "that rule protects termgate itself, and nobody can change it";
+            return Err(Failure::new(
+                Code::Forbidden,
+                message,
+                "The person can run such commands themselves",
+            ));
+        }
+        Ok(Change {
+            description: rules().find_map(|rule| rule.description.clone()),
+            builtin: rules().find_map(|rule| rule.id.clone()),
+            from: rules().map(|rule| rule.level).max(),
+            to,
+            pattern,
+        })
+    }
+
+    fn plan_addition(
+        &self,
+        pattern: &str,
+        level: Level,
+        description: &Option<String>,
+    ) -> Result<Change, Failure> {
+        let usable = match pattern.contains('\x08') {
+            true => Err(r"the pattern holds a backspace; in JSON, a word boundary is \\b".into()),
+            false => compile(pattern),
+        };
+        usable.map_err(|cause| {
+            Failure::new(
+                Code::InvalidArguments,
+                cause,
+                "Look-around and back-references are not supported",
+            )
+        })?;
+        if let Some(rule) = self.rules().find(|rule| rule.pattern == pattern) {
+            let message = format!("the pattern {pattern:?} is already there, as {}", rule.level);
+            return Err(Failure::new(
+                Code::DuplicateRule,
+                message,
+                "Use safety_set_level to change it",
+            ));
+        }
+        Ok(Change {
+            pattern: pattern.into(),
+            description: description.clone(),
+            builtin: None,
+            from: None,
+            to: Some(level),
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! The socket, and who is on the other end.
+
+mod cli;
+mod shim;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use termgate_proto::client::Connection;
+use termgate_proto::frame::{self, MAX_TO_DAEMON, ReadError};
+use termgate_proto::wire::{Greeting, Role, VERSION};
+use tokio::io::BufReader;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::time::{sleep, timeout};
+use tokio_util::task::TaskTracker;
+
+use crate::gate::Gate;
+
+const INTRODUCTION_PATIENCE: Duration = Duration::from_secs(10);
+/// How long clients get to take their last replies when the daemon stops.
+const FAREWELL_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Serves until the gate is stopping.
+pub async fn serve(listener: UnixListener, gate: Arc<Gate>) {
+    let connections = TaskTracker::new();
+    while let Some(accepted) = gate.stopping.run_until_cancelled(listener.accept()).await {
+        match accepted {
+            Ok((stream, _)) => drop(connections.spawn(converse(stream, gate.clone()))),
+            Err(error) => {
+                // Probably out of descriptors, which trying again at once would not mend.
+                tracing::error!("cannot accept a connection: {error}");
+                sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+    connections.close();
+    let _ = timeout(FAREWELL_PATIENCE, connections.wait()).await;
+}
+
+async fn converse(stream: UnixStream, gate: Arc<Gate>) {
+    let owner = rustix::process::geteuid().as_raw();
+    match timeout(INTRODUCTION_PATIENCE, introduce(stream, owner)).await {
+        Ok(Some((connection, pid, Role::Shim { tier }))) => {
+            shim::serve(connection, pid, tier, gate).await
+        }
+        Ok(Some((connection, pid, Role::Cli))) => cli::serve(connection, pid, gate).await,
+        Ok(None) | Err(_) => {}
+    }
+}
+
+/// Lets in only `owner`'s processes of this version. Returns the peer's pid and role.
+async fn introduce(stream: UnixStream, owner: u32) -> Option<(Connection, u32, Role)> {
+    let peer = stream.peer_cred().ok()?;
+    let (reader, mut writer) = stream.into_split();
+    let mut reader = BufReader::new(reader);
+    let refusal = |why: String| Greeting { refused: Some(why), ..Greeting::ours() };
+    if peer.uid() != owner {
+        tracing::warn!("turned away a connection from user {}", peer.uid());
+        let _ = frame::write(&mut writer, &refusal(format!("it serves only user {owner}"))).await;
+        return None;
+    }
+    frame::write(&mut writer, &Greeting::ours()).await.ok()?;
+    let role = match frame::read::<Greeting>(&mut reader, MAX_TO_DAEMON).await {
+        Ok(theirs) if theirs.termgate != VERSION => return None,
+        Ok(_) => frame::read(&mut reader, MAX_TO_DAEMON).await,
+        Err(error) => Err(error),
+    };
+    if let Err(ReadError::Unreadable(failure)) = &role {
+        let _ = frame::write(&mut writer, &refusal(failure.to_string())).await;
+    }
+    Some((Connection { reader, writer }, peer.pid()?.try_into().ok()?, role.ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn another_user_is_turned_away() {
+        let us = rustix::process::geteuid().as_raw();
+        for (owner, admitted) in [(us, true), (us + 1, false)] {
+            let (ours, mut theirs) = UnixStream::pair().unwrap();
+            frame::write(&mut theirs, &Greeting::ours()).await.unwrap();
+            frame::write(&mut theirs, &Role::Cli).await.unwrap();
+            assert_eq!(introduce(ours, owner).await.is_some(), admitted);
+            let greeting: Greeting = frame::read(&mut BufReader::new(theirs), 1000).await.unwrap();
+            assert_eq!(greeting.check("a client").is_ok(), admitted);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! One shim's connection: many calls at once, each in its own task.
+
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use termgate_proto::catalogue::Tier;
+use termgate_proto::client::Connection;
+use termgate_proto::frame::{self, MAX_TO_DAEMON, ReadError};
+use termgate_proto::reply::{Code, Failure};
+use termgate_proto::wire::{self, CallId, FromShim, ToShim};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::gate::{Call, Gate, Visitor};
+use crate::host::Host;
+use crate::tools;
+
+const MAX_OPEN_CALLS: usize = 256;
+/// Calls that wait on a request answer at once when the daemon stops. Others get this long.
+const LAST_REPLY_PATIENCE: Duration = Duration::from_millis(500);
+
+struct Session {
+    gate: Arc<Gate>,
+    host: Host,
+    tier: Tier,
+    /// Bounded, so that a shim that stops reading holds up only its own calls.
+    outbox: mpsc::Sender<ToShim>,
+    open: Arc<Mutex<HashMap<CallId, CancellationToken>>>,
+}
+
+pub async fn serve(
+    Connection { mut reader, mut writer }: Connection,
+    pid: u32,
+    tier: Tier,
+    gate: Arc<Gate>,
+) {
+    let Some(host) = Host::of_shim(pid) else { return };
+    tracing::info!("{host} connected, with the {tier} tier");
+    let terminal = host.process.find().and_then(|process| process.terminal);
+    let _visit = gate.presence.enter(Visitor { host: Some(host.clone()), terminal });
+    let (outbox, mut outgoing) = mpsc::channel(32);
+    let session = Session { gate, host, tier, outbox, open: Arc::default() };
+    let write = async {
+        while let Some(message) = outgoing.recv().await {
+            if frame::write(&mut writer, &message).await.is_err() {
+                return;
+            }
+        }
+    };
+    // Dropping `calls` ends the waits, not the requests: those outlive their host.
+    let read = async move {
+        let mut calls = JoinSet::new();
+        let stopping = session.gate.stopping.clone();
+        while let Some(message) =
+            stopping.run_until_cancelled(frame::read(&mut reader, MAX_TO_DAEMON)).await
+        {
+            while calls.try_join_next().is_some() {}
+            match message {
+                Ok(FromShim::Call(call)) => session.begin(call, &mut calls).await,
+                Ok(FromShim::Cancel(id)) => {
+                    session.open.lock().get(&id).into_iter().for_each(CancellationToken::cancel)
+                }
+                Err(ReadError::Unreadable(failure)) => {
+                    drop(session.outbox.send(ToShim::Rejected(failure)).await)
+                }
+                Err(ReadError::Closed) => return,
+            }
+        }
+        let _ = timeout(LAST_REPLY_PATIENCE, calls.join_all()).await;
+        let _ = session.outbox.send(ToShim::Goodbye).await;
+    };
+    tokio::join!(read, write);
+}
+
+impl Session {
+    async fn begin(&self, call: wire::Call, calls: &mut JoinSet<()>) {
+        let wire::Call { id, tool, arguments, client, elapsed_ms } = call;
+        let tool = crate::text::abridged(&tool, 100);
+        if calls.len() >= MAX_OPEN_CALLS {
+            let message = format!("{MAX_OPEN_CALLS} calls from this host are already open");
+            let reply =
+                Failure::new(Code::RateLimited, message, "Wait for some to return").reply(&tool);
+            let _ = self.outbox.send(ToShim::Reply { call: id, reply }).await;
+            return;
+        }
+        let (now, reports) = (Instant::now(), self.outbox.clone());
+        let call = Call {
+            id,
+            tool,
+            host: self.host.calling_itself(client.as_deref()),
+            host_tier: self.tier,
+            began: now.checked_sub(Duration::from_millis(elapsed_ms)).unwrap_or(now),
+            cancelled: CancellationToken::new(),
+            progress: Box::new(move |message| {
+                drop(reports.try_send(ToShim::Progress { call: id, message: message.into() }))
+            }),
+            warnings: Mutex::default(),
+        };
+        self.open.lock().insert(id, call.cancelled.clone());
+        let (gate, outbox, open) = (self.gate.clone(), self.outbox.clone(), self.open.clone());
+        calls.spawn(async move {
+            let reply = AssertUnwindSafe(tools::call(&gate, &call, arguments)).catch_unwind().await;
+            let reply = reply.unwrap_or_else(|_| {
+                let hint = "This is a bug; termgate.log has the details";
+                Failure::new(Code::Interrupted, "termgate failed during the call", hint)
+                    .reply(&call.tool)
+            });
+            open.lock().remove(&id);
+            let _ = outbox.send(ToShim::Reply { call: id, reply }).await;
+        });
+    }
+}

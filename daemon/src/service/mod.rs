@@ -1,0 +1,96 @@
+//! The daemon as a process: starting, wiring its parts together, and stopping.
+
+pub mod instance;
+mod log_file;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use termgate_proto::paths::Paths;
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::instance::Instance;
+use crate::gate::Gate;
+use crate::settings::Settings;
+use crate::store::Store;
+use crate::terminal::builtin::Builtin;
+use crate::terminal::tmux::Tmux;
+use crate::terminal::{Backend, Terminals};
+use crate::{os, server, ui};
+
+const TIDY_EVERY: Duration = Duration::from_secs(60);
+
+/// Must be called on the main thread, which macOS's menu bar needs.
+pub fn run(paths: &Paths, headless: bool) -> anyhow::Result<()> {
+    let instance = Instance::claim(paths)?;
+    log_file::install(paths)?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let _inside = runtime.enter();
+    let stop_signal = stop_signal()?;
+    let gate = open_gate(paths)?;
+    // Nobody is let in before the menu is up, since its presence decides who may approve.
+    let listener = instance.listen()?;
+    let serve = {
+        let gate = gate.clone();
+        async move {
+            tracing::info!("termgate {} started", termgate_proto::wire::VERSION);
+            let stopping = gate.stopping.clone();
+            tokio::spawn(keep_tidy(gate.clone()));
+            tokio::spawn(async move {
+                stop_signal.await;
+                stopping.cancel();
+            });
+            server::serve(listener, gate).await;
+        }
+    };
+    if headless || !os::has_desktop() {
+        runtime.block_on(serve);
+    } else {
+        ui::run(&gate, serve);
+    }
+    // Closes the built-in terminals and the tmux connections before the next daemon can start.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    tracing::info!("stopped");
+    Ok(())
+}
+
+fn open_gate(paths: &Paths) -> anyhow::Result<Arc<Gate>> {
+    let store = Store::open(&paths.state_dir.join("termgate.db"))?;
+    let settings = Arc::new(Settings::new(paths));
+    let sockets = {
+        let settings = settings.clone();
+        move || settings.config().tmux.sockets
+    };
+    let backends: Vec<Arc<dyn Backend>> =
+        vec![Arc::new(Tmux::new(sockets)), Arc::new(Builtin::new(std::env::vars_os().collect()))];
+    let hook_dir = paths.state_dir.join("shell");
+    let terminals = Terminals::new(backends, hook_dir.clone())
+        .with_context(|| format!("cannot use {}", hook_dir.display()))?;
+    Ok(Gate::open(settings, store, terminals)?)
+}
+
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}
+
+async fn keep_tidy(gate: Arc<Gate>) {
+    // After a restart, the menu should show the terminals that are still shared.
+    if gate.tidy() == Ok(true) {
+        gate.look_for_terminals().await;
+    }
+    loop {
+        tokio::time::sleep(TIDY_EVERY).await;
+        let _ = gate.tidy();
+    }
+}

@@ -1,0 +1,133 @@
+//! `config.toml`.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use termgate_proto::catalogue::Tier;
+use termgate_proto::paths::Paths;
+use termgate_proto::reply::{Code, Failure};
+
+use super::source::{Contents, Source};
+
+/// A misspelt key would silently leave a looser default, so unknown ones are errors.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub sharing: Sharing,
+    pub max_tier: Tier,
+    pub approval: Approval,
+    pub tmux: Tmux,
+    /// Reserved: hosts have no loosening settings to trust yet.
+    #[serde(rename = "trust_host_settings")]
+    _trust_host_settings: bool,
+    /// Set while the file is broken, when the rest holds the strictest values.
+    #[serde(skip)]
+    pub fault: Option<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sharing {
+    Ask,
+    Tagged,
+    All,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approval {
+    pub wait_seconds: u32,
+    pub expire_seconds: NonZeroU32,
+    pub cli: CliConsent,
+    /// Reserved: there is no dialog to open yet.
+    #[serde(rename = "popup")]
+    _popup: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CliConsent {
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tmux {
+    pub sockets: Option<Vec<PathBuf>>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            sharing: Sharing::Ask,
+            max_tier: Tier::Destructive,
+            approval: Approval::default(),
+            tmux: Tmux::default(),
+            _trust_host_settings: false,
+            fault: None,
+        }
+    }
+}
+
+impl Default for Approval {
+    fn default() -> Self {
+        const TEN_MINUTES: NonZeroU32 = NonZeroU32::new(600).unwrap();
+        Self { wait_seconds: 40, expire_seconds: TEN_MINUTES, cli: CliConsent::Auto, _popup: false }
+    }
+}
+
+pub struct ConfigFile(Source<Config>);
+
+impl ConfigFile {
+    pub fn new(paths: &Paths) -> Self {
+        Self(Source::new(paths.config_dir.join("config.toml")))
+    }
+
+    pub fn current(&self) -> Config {
+        self.0.current(|contents, earlier| {
+            parse(contents).unwrap_or_else(|cause| {
+                let fault = Failure::new(
+                    Code::ConfigInvalid,
+                    format!("{} is broken: {cause}", self.0.path.display()),
+                    "The person must mend or delete it; until then agents can only read terminals already shared",
+                );
+                tracing::warn!("{}", fault.message);
+                strictest(fault, earlier)
+            })
+        })
+    }
+}
+
+/// Nobody knows what the broken file meant to forbid.
+fn strictest(fault: Failure, earlier: Option<&Config>) -> Config {
+    Config {
+        sharing: Sharing::Tagged,
+        max_tier: Tier::Read,
+        approval: Approval { cli: CliConsent::Never, ..Approval::default() },
+        tmux: earlier.map_or(Tmux { sockets: Some(Vec::new()) }, |config| config.tmux.clone()),
+        fault: Some(fault),
+        ..Config::default()
+    }
+}
+
+fn parse(contents: &Contents) -> Result<Config, String> {
+    let text = contents.as_ref()?.as_deref().unwrap_or_default();
+    let mut config: Config = toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let number = before.matches('\n').count();
+        let line = crate::text::abridged(text.lines().nth(number).unwrap_or_default().trim(), 60);
+        format!("line {} ({line}): {}", number + 1, error.message().trim_end())
+    })?;
+    for socket in config.tmux.sockets.iter_mut().flatten() {
+        if let (Ok(rest), Some(home)) = (socket.strip_prefix("~"), std::env::home_dir()) {
+            *socket = home.join(rest);
+        }
+        if !socket.is_absolute() {
+            return Err(format!("tmux.sockets: {} is not an absolute path", socket.display()));
+        }
+    }
+    Ok(config)
+}

@@ -1,0 +1,78 @@
+//! The database's schema. `PRAGMA user_version` counts the migrations that have been applied.
+
+use anyhow::bail;
+use rusqlite::Connection;
+
+/// Only ever append: a released migration has already run on people's databases.
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE requests (
+        id          TEXT PRIMARY KEY,
+        fingerprint TEXT NOT NULL,
+        request     TEXT NOT NULL,
+        state       TEXT NOT NULL CHECK (state IN ('waiting', 'approved', 'running', 'ended')),
+        decider     TEXT,
+        ending      TEXT,
+        ended_at    INTEGER
+    ) STRICT;
+    CREATE INDEX requests_by_fingerprint ON requests (fingerprint, ended_at);
+
+    -- Which calls have been given a request's result.
+    CREATE TABLE deliveries (
+        request TEXT NOT NULL REFERENCES requests ON DELETE CASCADE,
+        call    TEXT NOT NULL,
+        PRIMARY KEY (request, call)
+    ) STRICT, WITHOUT ROWID;
+
+    CREATE TABLE shares (
+        terminal TEXT PRIMARY KEY,
+        shared   INTEGER NOT NULL,
+        opened_by_agent INTEGER NOT NULL
+    ) STRICT;
+
+    CREATE TABLE switches (name TEXT PRIMARY KEY, value INTEGER NOT NULL) STRICT;
+
+    CREATE TABLE audit (sequence INTEGER PRIMARY KEY AUTOINCREMENT, entry TEXT NOT NULL) STRICT;
+"];
+
+pub fn run(connection: &mut Connection) -> anyhow::Result<()> {
+    apply(connection, MIGRATIONS)
+}
+
+fn apply(connection: &mut Connection, migrations: &[&str]) -> anyhow::Result<()> {
+    let applied: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if applied as usize > migrations.len() {
+        bail!(
+            "it is in format {applied}, from a newer termgate, and this one reads up to {}; upgrade termgate",
+            migrations.len()
+        );
+    }
+    for (version, migration) in (1_u32..).zip(migrations).skip(applied as usize) {
+        let transaction = connection.transaction()?;
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", version)?;
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: &str = "CREATE TABLE t (a); INSERT INTO t VALUES (7);";
+
+    fn column(connection: &Connection, name: &str) -> rusqlite::Result<i32> {
+        connection.query_row(&format!("SELECT {name} FROM t"), [], |row| row.get(0))
+    }
+
+    #[test]
+    fn each_migration_runs_once_and_whole_or_not_at_all() {
+        let mut connection = Connection::open_in_memory().unwrap();
+        apply(&mut connection, &[FIRST]).unwrap();
+        apply(&mut connection, &[FIRST, "ALTER TABLE t ADD b DEFAULT 8; nonsense"]).unwrap_err();
+        assert!(column(&connection, "b").is_err());
+        apply(&mut connection, &[FIRST, "ALTER TABLE t ADD b DEFAULT 8"]).unwrap();
+        assert_eq!(column(&connection, "a + b"), Ok(15));
+        assert!(apply(&mut connection, &[FIRST]).unwrap_err().to_string().contains("newer"));
+    }
+}

@@ -1,0 +1,117 @@
+//! A built-in terminal's screen and scrollback.
+
+use std::collections::VecDeque;
+
+use avt::ansi::{EdScope, Function};
+use avt::{Observation, Observer, Operation, Row, ScreenKind};
+
+use crate::terminal::backend::Screen;
+
+pub const COLUMNS: u16 = 200;
+pub const ROWS: u16 = 50;
+const SCROLLBACK_ROWS: usize = 10_000;
+
+pub struct Emulator {
+    decoder: encoding_rs::Decoder,
+    screen: avt::Terminal,
+    scrollback: Scrollback,
+    /// avt draws, but answers no queries, and fish and others wait for answers.
+    query_parser: vte::Parser,
+}
+
+impl Emulator {
+    pub fn new() -> Self {
+        Self {
+            decoder: encoding_rs::UTF_8.new_decoder_without_bom_handling(),
+            screen: avt::Terminal::new(COLUMNS.into(), ROWS.into()).expect("the size is not zero"),
+            scrollback: Scrollback::default(),
+            query_parser: vte::Parser::new(),
+        }
+    }
+
+    /// Returns what a terminal would type back.
+    pub fn feed(&mut self, bytes: &[u8]) -> String {
+        // At worst each byte, and each of three held over, becomes a three-byte replacement.
+        let mut text = String::with_capacity(3 * (bytes.len() + 3) + 1);
+        let _ = self.decoder.decode_to_string(bytes, &mut text, false);
+        self.screen.feed_with(text.as_str(), &mut self.scrollback);
+        let mut queries = Queries { cursor: self.screen.cursor(), answers: String::new() };
+        self.query_parser.advance(&mut queries, bytes);
+        queries.answers
+    }
+
+    pub fn on_alternate_screen(&self) -> bool {
+        self.screen.active_screen_kind() == ScreenKind::Alternate
+    }
+
+    pub fn screen(&self, scrollback: Option<usize>) -> Screen {
+        let kept = &self.scrollback.0;
+        let rows_above = scrollback.map_or(0, |rows| kept.len().saturating_sub(rows));
+        let visible: Vec<PlainRow> =
+            self.screen.screen().visible_rows().map(PlainRow::of).collect();
+        let mut lines = vec![String::new()];
+        for row in kept.range(rows_above..).chain(&visible) {
+            if let Some(line) = lines.last_mut() {
+                line.push_str(&row.text);
+            }
+            if !row.wraps {
+                lines.push(String::new());
+            }
+        }
+        Screen::new(lines, rows_above)
+    }
+}
+
+/// Text takes a small part of the memory that avt's cells would.
+struct PlainRow {
+    text: Box<str>,
+    wraps: bool,
+}
+
+impl PlainRow {
+    fn of(row: &Row) -> Self {
+        let (text, wraps) = (row.text(), row.wraps_to_next());
+        Self { text: if wraps { &text } else { text.trim_end() }.into(), wraps }
+    }
+}
+
+#[derive(Default)]
+struct Scrollback(VecDeque<PlainRow>);
+
+impl Observer for Scrollback {
+    type Output = ();
+
+    fn before(&mut self, _: &mut Observation<'_>, operation: &Operation<'_>) {
+        if matches!(operation, Operation::Function(Function::Ed(EdScope::SavedLines))) {
+            self.0.clear();
+        }
+    }
+
+    fn evicted(&mut self, _: &mut Observation<'_>, row: &Row) {
+        if self.0.len() == SCROLLBACK_ROWS {
+            self.0.pop_front();
+        }
+        self.0.push_back(PlainRow::of(row));
+    }
+
+    fn end(&mut self, _: &mut Observation<'_>) {}
+}
+
+struct Queries {
+    cursor: avt::Cursor,
+    answers: String,
+}
+
+impl vte::Perform for Queries {
+    fn csi_dispatch(&mut self, params: &vte::Params, prefix: &[u8], _: bool, action: char) {
+        match (prefix, params.iter().next(), action) {
+            // "What are you?" A VT220 with colour.
+            ([], None | Some([0]), 'c') => self.answers.push_str("\x1b[?62;22c"),
+            ([], Some([6]), 'n') => {
+                let avt::Cursor { row, col, .. } = self.cursor;
+                self.answers.push_str(&format!("\x1b[{};{}R", row + 1, col + 1));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Terminals that live inside the daemon: a PTY and an emulator. They need nothing installed,
+//! and they end with the daemon.
+
+mod emulator;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use termgate_proto::reply::{Code, Failure};
+use termgate_proto::values::{BackendKind, Tty};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::Child;
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use self::emulator::{COLUMNS, Emulator, ROWS};
+use super::backend::{self, Backend, Capabilities, ERASE_ALL, Listing, Screen, Tab};
+use super::tap::Tap;
+
+const MAX_TERMINALS: usize = 64;
+/// How long a shell gets to end its jobs after a hang-up.
+const HANGUP_PATIENCE: Duration = Duration::from_secs(1);
+
+pub struct Builtin {
+    shell: PathBuf,
+    environment: Vec<(OsString, OsString)>,
+    sessions: Arc<Mutex<BTreeMap<u64, Arc<Session>>>>,
+    opened: AtomicU64,
+}
+
+struct Session {
+    tab: Tab,
+    emulator: Mutex<Emulator>,
+    taps: Mutex<Vec<Weak<Tap>>>,
+    keyboard: mpsc::Sender<String>,
+    closing: CancellationToken,
+}
+
+impl Builtin {
+    /// Shells get `environment`, whose `SHELL` says which to start.
+    pub fn new(mut environment: Vec<(OsString, OsString)>) -> Self {
+        // These would describe the terminal that the daemon was started from.
+        environment.retain(|(name, _)| {
+            !["TMUX", "TMUX_PANE", "TERM_PROGRAM", "COLUMNS", "LINES"].iter().any(|own| name == own)
+        });
+        let named =
+            environment.iter().find(|(name, _)| name == "SHELL").map(|(_, shell)| shell.into());
+        let mut shells = named.into_iter().chain(["/bin/bash".into()]);
+        let shell = shells.find(|shell: &PathBuf| shell.is_file()).unwrap_or("/bin/sh".into());
+        // Hosts strip the locale, and without one shells and tools mangle all but ASCII.
+        if !environment.iter().any(|(name, _)| name == "LANG" || name == "LC_ALL") {
+            environment.push(("LANG".into(), crate::os::UTF8_LOCALE.into()));
+        }
+        Self { shell, environment, sessions: Arc::default(), opened: AtomicU64::new(0) }
+    }
+
+    fn session(&self, tab: &Tab) -> Result<Arc<Session>, Failure> {
+        let session = self.sessions.lock().get(&tab.window_id).cloned();
+        session.ok_or_else(|| backend::closed(&tab.tty))
+    }
+
+    fn spawn(&self, cwd: &Path) -> anyhow::Result<(pty_process::Pty, Child, Tab)> {
+        let (pty, device) = pty_process::open()?;
+        pty.resize(pty_process::Size::new(ROWS, COLUMNS))?;
+        let tty = rustix::termios::ttyname(&device, Vec::new())?.into_string()?;
+        let child = pty_process::Command::new(&self.shell)
+            .arg("-l")
+            .env_clear()
+            .envs(self.environment.iter().cloned())
+            .env("TERM", "xterm-256color")
+            // Nobody is there to press q.
+            .envs([("PAGER", "cat"), ("GIT_PAGER", "cat")])
+            .current_dir(cwd)
+            .spawn(device)?;
+        let number = self.opened.fetch_add(1, Ordering::Relaxed) + 1;
+        let name = format!("built-in terminal {number}");
+        let tab = Tab {
+            handle: String::new(),
+            tty: Tty::try_from(tty).map_err(anyhow::Error::msg)?,
+            pid: child.id().unwrap_or_default(),
+            window_id: number,
+            window_name: name.clone(),
+            title: name.clone(),
+            name,
+            index: 1,
+            selected: false,
+            in_copy_mode: false,
+            on_alternate_screen: false,
+        };
+        Ok((pty, child, tab))
+    }
+}
+
+impl Session {
+    fn describe(&self) -> Tab {
+        Tab { on_alternate_screen: self.emulator.lock().on_alternate_screen(), ..self.tab.clone() }
+    }
+
+    /// Moves bytes both ways until the shell exits or the terminal is closed.
+    async fn pump(
+        &self,
+        mut pty: pty_process::Pty,
+        mut shell: Child,
+        mut keys: mpsc::Receiver<String>,
+    ) {
+        let (mut reader, mut writer) = pty.split();
+        let output = async {
+            let mut buffer = vec![0; 16 * 1024];
+            // Linux reports the end of output as an error.
+            while let Ok(length @ 1..) = reader.read(&mut buffer).await {
+                let bytes = &buffer[..length];
+                let answers = self.emulator.lock().feed(bytes);
+                if !answers.is_empty() {
+                    let _ = self.keyboard.try_send(answers);
+                }
+                self.taps
+                    .lock()
+                    .retain(|tap| tap.upgrade().inspect(|tap| tap.feed(bytes)).is_some());
+            }
+        };
+        let input = async {
+            while let Some(text) = keys.recv().await {
+                let _ = writer.write_all(text.as_bytes()).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = self.closing.cancelled() => {}
+            () = output => {}
+            () = input => {}
+            _ = shell.wait() => {}
+        }
+        // Closing the PTY hangs up on the shell, which passes that on to its jobs.
+        drop(pty);
+        if timeout(HANGUP_PATIENCE, shell.wait()).await.is_err() {
+            let _ = shell.kill().await;
+        }
+    }
+}
+
+#[async_trait]
+impl Backend for Builtin {
+    fn kind(&self) -> BackendKind {
+        BackendKind::Builtin
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { streams_output: true, sends_keys: true }
+    }
+
+    async fn list(&self) -> Listing {
+        let tabs = self.sessions.lock().values().map(|session| session.describe()).collect();
+        Listing { tabs, faults: Vec::new() }
+    }
+
+    async fn describe(&self, tab: &Tab) -> Result<Tab, Failure> {
+        Ok(self.session(tab)?.describe())
+    }
+
+    async fn read(&self, tab: &Tab, scrollback: Option<usize>) -> Result<Screen, Failure> {
+        Ok(self.session(tab)?.emulator.lock().screen(scrollback))
+    }
+
+    async fn send_line(&self, tab: &Tab, line: &str) -> Result<(), Failure> {
+        self.send_keys(tab, &format!("{line}\r")).await
+    }
+
+    async fn send_keys(&self, tab: &Tab, keys: &str) -> Result<(), Failure> {
+        self.session(tab)?.keyboard.try_send(keys.into()).map_err(|_| {
+            let message = format!("the program in {} is not reading its input", tab.tty);
+            Failure::new(Code::BackendFailed, message, "Wait, or close the terminal with force")
+        })
+    }
+
+    async fn watch(&self, tab: &Tab, tap: &Arc<Tap>) -> Result<(), Failure> {
+        self.session(tab)?.taps.lock().push(Arc::downgrade(tap));
+        Ok(())
+    }
+
+    async fn clear(&self, tab: &Tab) -> Result<(), Failure> {
+        self.session(tab)?.emulator.lock().feed(ERASE_ALL.as_bytes());
+        Ok(())
+    }
+
+    async fn open(&self, cwd: &Path) -> Result<Tab, Failure> {
+        let mut sessions = self.sessions.lock();
+        if sessions.len() >= MAX_TERMINALS {
+            let message =
+                format!("{MAX_TERMINALS} built-in terminals are open, which is the limit");
+            return Err(Failure::new(
+                Code::RateLimited,
+                message,
+                "Close one with terminal_close_tab",
+            ));
+        }
+        let (pty, shell, tab) = self.spawn(cwd).map_err(|error| {
+            let message = format!("cannot start {}: {error}", self.shell.display());
+            Failure::new(Code::BackendFailed, message, "Check SHELL in the daemon's environment")
+        })?;
+        let (keyboard, keys) = mpsc::channel(64);
+        let session = Arc::new(Session {
+            tab: tab.clone(),
+            emulator: Mutex::new(Emulator::new()),
+            taps: Mutex::default(),
+            keyboard,
+            closing: CancellationToken::new(),
+        });
+        sessions.insert(tab.window_id, session.clone());
+        let sessions = self.sessions.clone();
+        tokio::spawn(async move {
+            session.pump(pty, shell, keys).await;
+            sessions.lock().remove(&session.tab.window_id);
+        });
+        Ok(tab)
+    }
+
+    async fn close(&self, tab: &Tab) -> Result<(), Failure> {
+        self.session(tab)?.closing.cancel();
+        Ok(())
+    }
+}

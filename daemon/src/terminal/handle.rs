@@ -1,0 +1,134 @@
+//! One terminal, and what all the calls that use it share.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use termgate_proto::reply::Failure;
+use termgate_proto::values::{BackendKind, Tty};
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::Instant;
+
+use super::backend::{self, Backend, Capabilities, Screen, Tab};
+use super::poll::{self, Backoff};
+use super::{Look, Run, State};
+use crate::os::ProcessId;
+
+/// How long a shell that is starting, or drawing its prompt, gets before it counts as busy.
+const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
+
+/// A tty is given to a new terminal as soon as an old one closes, so it names none for long.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TerminalId {
+    pub tty: Tty,
+    pub shell: ProcessId,
+}
+
+/// Having one reveals only what `terminal_list` does. Its text and its keyboard need a permit.
+#[derive(Clone)]
+pub struct Terminal {
+    pub id: TerminalId,
+    pub tab: Tab,
+    pub(super) backend: Arc<dyn Backend>,
+    pub(super) traffic: Arc<Traffic>,
+}
+
+#[derive(Default)]
+pub(super) struct Traffic {
+    turn: Arc<tokio::sync::Mutex<()>>,
+    run: Mutex<Weak<Run>>,
+}
+
+/// The sole right to type into one terminal. Calls get it in the order they asked.
+pub struct Turn(#[expect(dead_code, reason = "held for its drop")] OwnedMutexGuard<()>);
+
+impl Terminal {
+    pub fn kind(&self) -> BackendKind {
+        self.backend.kind()
+    }
+
+    pub async fn turn(&self) -> Turn {
+        Turn(self.traffic.turn.clone().lock_owned().await)
+    }
+
+    pub fn try_turn(&self) -> Option<Turn> {
+        self.traffic.turn.clone().try_lock_owned().ok().map(Turn)
+    }
+
+    pub fn look(&self) -> Result<Look, Failure> {
+        let look = Look::at(&self.id, self.tab.on_alternate_screen);
+        let mut look = look.ok_or_else(|| backend::closed(&self.id.tty))?;
+        let run = self.traffic.run.lock().upgrade();
+        if run.is_some_and(|run| look.activity == State::Prompt && run.occupies(look.foreground.id))
+        {
+            look.activity = State::Running;
+        }
+        Ok(look)
+    }
+
+    /// Like [`Terminal::look`], but gives a shell that is on its way to a prompt time to get there.
+    pub async fn settled_look(&self) -> Result<Look, Failure> {
+        let unsettled = |look: &Look| look.shell.is_some() && look.activity == State::Running;
+        let settled = || Some(self.look()).filter(|look| !look.as_ref().is_ok_and(unsettled));
+        poll::until(SETTLE_PATIENCE, settled).await.unwrap_or_else(|| self.look())
+    }
+
+    pub fn state(&self, look: &Look) -> State {
+        if self.tab.in_copy_mode { State::CopyMode } else { look.activity }
+    }
+
+    pub fn is_running_agent_command(&self) -> bool {
+        self.traffic.run.lock().strong_count() > 0
+    }
+
+    /// With what the back end says about it now.
+    pub async fn refreshed(&self) -> Result<Self, Failure> {
+        let tab = self.backend.describe(&self.tab).await?;
+        if (&tab.tty, tab.pid) != (&self.id.tty, self.id.shell.pid) || !self.id.shell.is_alive() {
+            return Err(backend::closed(&self.id.tty));
+        }
+        Ok(Self { tab, ..self.clone() })
+    }
+
+    pub(super) fn capabilities(&self) -> Capabilities {
+        self.backend.capabilities()
+    }
+
+    pub(super) async fn screen(&self, scrollback: Option<usize>) -> Result<Screen, Failure> {
+        self.backend.read(&self.tab, scrollback).await
+    }
+
+    /// Whether the screen comes to differ from `before` within `patience`.
+    pub(super) async fn screen_changes(
+        &self,
+        before: &Screen,
+        patience: Duration,
+    ) -> Result<bool, Failure> {
+        let (deadline, backoff) = (Instant::now() + patience, Backoff::new());
+        while Instant::now() < deadline {
+            backoff.pause().await;
+            let now = self.screen(Some(0)).await?;
+            if (&now.lines, now.rows_above) != (&before.lines, before.rows_above) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) async fn send_line(&self, line: &str) -> Result<(), Failure> {
+        self.backend.send_line(&self.tab, line).await
+    }
+
+    /// Returns the run that this one takes over from, if that has not ended.
+    pub(super) fn replace_run(&self, run: &Arc<Run>) -> Option<Arc<Run>> {
+        std::mem::replace(&mut *self.traffic.run.lock(), Arc::downgrade(run)).upgrade()
+    }
+
+    pub(super) fn end_run(&self, run: &Run) {
+        let mut current = self.traffic.run.lock();
+        if std::ptr::eq(current.as_ptr(), run) {
+            *current = Weak::new();
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Waiting for things that announce themselves with no event: kernel state and scratch files.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+/// Pauses that start short, since most waits end within milliseconds, and then grow.
+pub struct Backoff(Instant);
+
+impl Backoff {
+    pub fn new() -> Self {
+        Self(Instant::now())
+    }
+
+    pub async fn pause(&self) {
+        sleep((self.0.elapsed() / 8).min(Duration::from_millis(100))).await;
+    }
+}
+
+/// The first answer from `check`, or `None` if there is none within `patience`.
+pub async fn until<T>(patience: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
+    let backoff = Backoff::new();
+    loop {
+        let found = check();
+        if found.is_some() || backoff.0.elapsed() >= patience {
+            return found;
+        }
+        backoff.pause().await;
+    }
+}

@@ -1,0 +1,100 @@
+//! How a command reaches the shell: typed as it is, or through a private file.
+
+use super::Dialect;
+use crate::text;
+
+/// Well under the 1,024 bytes at which macOS cuts a line of input.
+pub const MAX_TYPED_BYTES: usize = 512;
+
+/// Words that open a block, which may be unfinished, or that tend to reset the hook.
+const NEEDS_A_FILE: &[&str] = &[
+    ".", "and", "begin", "break", "builtin", "case", "command", "continue", "coproc", "do", "done",
+    "elif", "else", "end", "esac", "fi", "for", "foreach", "function", "if", "not", "or", "repeat",
+    "select", "source", "switch", "then", "time", "until", "while",
+];
+
+/// Whether typing `command` and Return surely runs it, whole and unaltered. A line editor acts on
+/// tabs and `!`, and waits for more after an unfinished command. When in doubt the answer is no.
+pub fn can_be_typed(command: &str, dialect: Dialect) -> bool {
+    // fish checks a line before it accepts it, and keeps one that it does not like.
+    let fish = dialect == Dialect::Fish;
+    if command.len() > MAX_TYPED_BYTES
+        || command.contains(['!', '\\', '`', '^'])
+        || !command.chars().all(|c| c == ' ' || c.is_ascii_graphic())
+        || ["PROMPT_COMMAND", "PS1", "<<", "$(", "${", "$["]
+            .iter()
+            .any(|risk| command.contains(risk))
+    {
+        return false;
+    }
+    let mut unquoted = String::new();
+    let mut quote = None;
+    for c in command.chars() {
+        match (quote, c) {
+            (Some('"') | None, '$') if fish => return false,
+            (Some(open), _) if c == open => quote = None,
+            (Some(_), _) => {}
+            (None, '\'' | '"') => {
+                quote = Some(c);
+                unquoted.push('Q');
+            }
+            (None, '(' | ')' | '{' | '}' | '[' | ']' | '#') => return false,
+            (None, '<' | '>' | '|' | '&' | '*' | '?') if fish => return false,
+            (None, _) => unquoted.push(c),
+        }
+    }
+    let unquoted = unquoted.replace("&&", ";").replace("||", ";").replace(">&", ">");
+    quote.is_none()
+        && unquoted.split([';', '|', '&']).all(|part| {
+            part.split_whitespace().next().is_some_and(|program| {
+                !(NEEDS_A_FILE.contains(&program) || fish && program.contains(['=', 'Q']))
+            })
+        })
+}
+
+/// A script that shows `command` to the person and then runs it in their shell.
+pub fn script(command: &str, dialect: Dialect, nonce: &str) -> String {
+    let shown: Vec<String> = command.split('\n').map(text::visible).collect();
+    format!(
+        "printf '%s\\n\\033]7713;begin;{nonce}\\007' {} >/dev/tty\neval {}\n__termgate_install\n",
+        dialect.quote(&shown.join("\n")),
+        // The space keeps a leading dash from being read as an option of `eval`.
+        dialect.quote(&format!(" {command}")),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_finished_lines_are_typed() {
+        for command in
+            ["git status", "cd src && ls *.rs | wc -l", "echo \"a (b\" '#' 2>&1", "A=1 make"]
+        {
+            assert!(can_be_typed(command, Dialect::Bash), "{command}");
+        }
+        for command in [
+            "echo 'open",
+            "ls |",
+            "ls &&",
+            "if true; then",
+            "ls; for x in a",
+            "ls # note",
+            "echo hi!",
+            "a\tb",
+            "a\nb",
+            "cat <<E",
+            "echo \"$(ls\"",
+            "ls \\",
+            "echo 日本",
+            " ",
+            "source ~/.bashrc",
+        ] {
+            assert!(!can_be_typed(command, Dialect::Bash), "{command}");
+        }
+        assert!(can_be_typed("git log --format=%h", Dialect::Fish));
+        assert!(!can_be_typed("echo $?", Dialect::Fish));
+        assert!(!can_be_typed("A=1", Dialect::Fish));
+    }
+}

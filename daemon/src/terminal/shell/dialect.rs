@@ -1,0 +1,91 @@
+//! The shells that termgate can drive, and how they differ.
+
+use std::path::Path;
+
+use crate::os::{self, Process};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Bash,
+    Zsh,
+    Fish,
+    /// dash, ksh and other plain POSIX shells.
+    Sh,
+}
+
+impl Dialect {
+    pub fn named(program: &str) -> Option<Self> {
+        // Some systems install versions side by side, as in `zsh-5.9`.
+        match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-') {
+            "bash" => Some(Self::Bash),
+            "zsh" => Some(Self::Zsh),
+            "fish" => Some(Self::Fish),
+            "sh" | "dash" | "ash" | "ksh" | "mksh" => Some(Self::Sh),
+            _ => None,
+        }
+    }
+
+    /// `None` unless the process is a shell that takes its commands from a person, rather than
+    /// from a script or from `-c`.
+    pub fn of_interactive(process: &Process) -> Option<Self> {
+        let dialect = Self::named(&process.name)?;
+        let mut arguments = os::arguments(process.id.pid).into_iter().skip(1);
+        while let Some(argument) = arguments.next() {
+            match argument.as_str() {
+                "--rcfile" | "--init-file" | "--init-command" | "-o" | "+o" | "-O" | "+O" => {
+                    arguments.next();
+                }
+                "-C" if dialect == Self::Fish => drop(arguments.next()),
+                long if long.starts_with("--") && !long.starts_with("--command") => {}
+                short if short.starts_with(['-', '+']) && !short.contains('c') => {}
+                _ => return None,
+            }
+        }
+        Some(dialect)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Bash => "bash",
+            Self::Zsh => "zsh",
+            Self::Fish => "fish",
+            Self::Sh => "sh",
+        }
+    }
+
+    /// The hook's source, for a side channel in `dir`.
+    pub(super) fn hook(self, dir: &Path) -> String {
+        let dir = self.quote(&dir.to_string_lossy());
+        let own = match self {
+            Self::Fish => {
+                return format!("set -g __termgate_dir {dir}\n{}", include_str!("hook.fish"));
+            }
+            Self::Bash => include_str!("hook.bash"),
+            Self::Zsh => include_str!("hook.zsh"),
+            Self::Sh => include_str!("hook-posix.sh"),
+        };
+        format!("__termgate_dir={dir}\n{}\n{own}", include_str!("hook.sh"))
+    }
+
+    /// A line that runs `file` in the shell itself. Its leading space keeps it out of most
+    /// histories, and its block makes it a syntax error after a half-typed word.
+    pub(super) fn source_line(self, file: &Path) -> String {
+        let file = self.quote(&file.to_string_lossy());
+        match self {
+            Self::Fish => format!(" begin; source {file}; end"),
+            _ => format!(" {{ . {file}; }}"),
+        }
+    }
+
+    /// One word that means exactly `text`.
+    pub(super) fn quote(self, text: &str) -> String {
+        if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+        {
+            return text.into();
+        }
+        match self {
+            Self::Fish => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),
+            _ => format!("'{}'", text.replace('\'', r"'\''")),
+        }
+    }
+}

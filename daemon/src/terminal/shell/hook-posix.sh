@@ -1,0 +1,14 @@
+# shellcheck shell=sh disable=SC2016
+# Plain sh has no hooks, but it expands PS1 before each prompt.
+
+__termgate_install() {
+    set -- "$?"
+    case ${PS1-} in
+    *__termgate_finish*) ;;
+    *) PS1='$(__termgate_finish "$?")'${PS1-} ;;
+    esac
+    return "$1"
+}
+
+__termgate_install
+__termgate_tell blind

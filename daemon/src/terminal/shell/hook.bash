@@ -1,0 +1,58 @@
+# shellcheck shell=bash disable=SC2016
+
+__termgate_prompt() {
+    local status=$?
+    __termgate_stage=0
+    __termgate_finish "$status"
+    return "$status"
+}
+
+# PS0 came with bash 4.4. Without it the hook cannot tell a prompt from `read -e`.
+__termgate_can_answer() {
+    ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && shopt -q promptvars
+}
+
+# Safe to repeat, and needed again after anything resets the prompt variables.
+__termgate_install() {
+    local status=$?
+    # First, so that it sees the command's status and none of the prompt's output.
+    [[ ${PROMPT_COMMAND-} == __termgate_prompt* ]] ||
+        PROMPT_COMMAND=__termgate_prompt$'\n'${PROMPT_COMMAND-}
+    if __termgate_can_answer; then
+        # These expand to nothing. The subscript records where the shell is, without a fork.
+        [[ ${PS2-} == *__termgate_* ]] || PS2='${__termgate_none[__termgate_stage=1]-}'${PS2-}
+        [[ ${PS0-} == *__termgate_* ]] ||
+            PS0=${PS0-}'${__termgate_none[__termgate_stage=2]-}\e]7713;begin\a'
+        # A child bash that inherited them would call a function that it does not have.
+        export -n PS0 PS2
+    fi
+    export -n PROMPT_COMMAND
+    return "$status"
+}
+
+# Bound to a key that no keyboard has. $1 is the answer for an empty line.
+__termgate_answer() {
+    local before=${PROMPT_COMMAND-}${PS0-}${PS2-}
+    __termgate_install
+    if [[ -n ${READLINE_LINE-} ]]; then
+        __termgate_tell typed
+    elif [[ $before != "$PROMPT_COMMAND$PS0$PS2" ]]; then
+        __termgate_tell unsure
+    else
+        case ${__termgate_stage-} in
+        0) __termgate_tell "$1" ;;
+        1) __termgate_tell typed ;;
+        *) __termgate_tell busy ;;
+        esac
+    fi
+}
+
+__termgate_install
+if __termgate_can_answer; then
+    bind -m emacs -x '"\e[7713~": __termgate_answer empty'
+    bind -m vi-insert -x '"\e[7713~": __termgate_answer empty'
+    bind -m vi-command -x '"\e[7713~": __termgate_answer unsure'
+    __termgate_tell answers
+else
+    __termgate_tell blind
+fi

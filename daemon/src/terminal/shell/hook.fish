@@ -1,0 +1,57 @@
+# termgate's hook for fish. It does nothing unless the daemon has armed it by writing
+# "NONCE MODE" to a file named after this shell's pid.
+
+function __termgate_armed
+    test -s $__termgate_dir/$fish_pid
+    and read -g __termgate_nonce __termgate_mode <$__termgate_dir/$fish_pid
+end
+
+function __termgate_tell
+    __termgate_armed
+    and echo $argv >>$__termgate_dir/$fish_pid.$__termgate_nonce
+end
+
+function __termgate_preexec --on-event fish_preexec
+    set -g __termgate_running 1
+    __termgate_armed
+    and printf '\e]7713;begin\a' >/dev/tty
+end
+
+function __termgate_postexec --on-event fish_postexec
+    set -l code $status
+    set -e __termgate_running
+    __termgate_armed; or return 0
+    printf '' >$__termgate_dir/$fish_pid
+    echo exit $code >>$__termgate_dir/$fish_pid.$__termgate_nonce
+    printf '\e]7713;end;%s\a' $__termgate_nonce >/dev/tty
+    # A terminal with no output stream must be read before the prompt is drawn.
+    set -l waits 0
+    while test $__termgate_mode = hold -a $waits -lt 100
+        and test -e $__termgate_dir/$fish_pid.$__termgate_nonce
+        command sleep 0.02
+        set waits (math $waits + 1)
+    end
+end
+
+# SIGURG is ignored by default, so asking a shell that has no hook does no harm.
+function __termgate_answer --on-signal URG
+    set -l line (commandline)
+    if set -q __termgate_running
+        __termgate_tell busy
+    else if test -n "$line"; or commandline --paging-mode; or commandline --search-mode
+        __termgate_tell typed
+    else
+        # In vi's normal mode, text would be taken as commands.
+        if string match -qr 'vi_key|hybrid_key' -- "$fish_key_bindings"
+            set -g fish_bind_mode insert
+        end
+        __termgate_tell empty
+    end
+end
+
+# Nothing resets fish's event handlers, so this only has to keep the status.
+function __termgate_install
+    return $status
+end
+
+__termgate_tell answers

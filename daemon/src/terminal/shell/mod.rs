@@ -1,0 +1,228 @@
+//! Gets a shell ready for a command: its hook loaded, and nothing half-typed on its line.
+
+mod channel;
+mod delivery;
+mod dialect;
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, io};
+
+use termgate_proto::reply::{Code, Failure};
+
+pub use self::channel::Channel;
+use self::channel::{Event, Line};
+pub use self::delivery::MAX_TYPED_BYTES;
+pub use self::dialect::Dialect;
+use super::{Terminal, poll};
+use crate::files;
+use crate::os::{self, ProcessId, Signal};
+
+/// The key that `hook.bash` binds.
+const ASK_KEY: &str = "\x1b[7713~";
+/// A hook answers within milliseconds. After this long it is taken to be gone, as after `exec`.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
+/// Some prompts run git and more.
+const PROMPT_PATIENCE: Duration = Duration::from_secs(5);
+/// fish shows no sign of cancelling an empty line.
+const FISH_CANCEL_PATIENCE: Duration = Duration::from_millis(300);
+
+/// The folder of hooks and side channels.
+pub struct Hooks {
+    dir: PathBuf,
+}
+
+impl Hooks {
+    pub fn install(dir: PathBuf) -> io::Result<Self> {
+        files::private_dir(&dir)?;
+        let hooks = Self { dir };
+        // An earlier daemon's exchanges are over, but the hooks it loaded are still in place.
+        hooks.remove_files(|name| !name.ends_with(".hooked"));
+        for dialect in [Dialect::Bash, Dialect::Zsh, Dialect::Fish, Dialect::Sh] {
+            files::write_private(&hooks.dir.join(dialect.name()), &dialect.hook(&hooks.dir))?;
+        }
+        Ok(hooks)
+    }
+
+    pub fn forget_dead_shells(&self) {
+        self.remove_files(|name| {
+            let pid = name.split('.').next().and_then(|pid| pid.parse().ok());
+            pid.is_some_and(|pid| os::process(pid).is_none())
+        });
+    }
+
+    fn remove_files(&self, is_stale: impl Fn(&str) -> bool) {
+        for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
+            if is_stale(&entry.file_name().to_string_lossy()) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+}
+
+/// The shell in the foreground of a terminal, at its prompt.
+pub struct Shell<'a> {
+    pub hooks: &'a Hooks,
+    pub terminal: &'a Terminal,
+    pub process: ProcessId,
+    pub dialect: Dialect,
+}
+
+/// A line to type, and the channel on which its end will be reported.
+pub struct Prepared {
+    pub line: String,
+    /// How many lines of the command are shown between that line and the output.
+    pub shown_lines: usize,
+    pub channel: Channel,
+}
+
+impl Shell<'_> {
+    pub async fn prepare(&self, command: &str, hold_prompt: bool) -> Result<Prepared, Failure> {
+        self.make_ready().await?;
+        let channel = self.arm(hold_prompt)?;
+        if delivery::can_be_typed(command, self.dialect) {
+            return Ok(Prepared { line: command.into(), shown_lines: 0, channel });
+        }
+        let script = delivery::script(command, self.dialect, &channel.nonce);
+        files::write_private(&channel.script_path(), &script).map_err(|e| self.unwritable(e))?;
+        Ok(Prepared {
+            line: self.dialect.source_line(&channel.script_path()),
+            shown_lines: command.split('\n').count(),
+            channel,
+        })
+    }
+
+    /// The line must be empty.
+    pub async fn load_hook(&self) -> Result<(), Failure> {
+        let channel = self.arm(false)?;
+        let hook = self.hooks.dir.join(self.dialect.name());
+        self.terminal.send_line(&self.dialect.source_line(&hook)).await?;
+        poll::until(PROMPT_PATIENCE, || channel.exit_code()).await;
+        let answers = channel.find(|event| match event {
+            Event::Loaded { answers } => Some(answers),
+            _ => None,
+        });
+        let Some(answers) = answers.filter(|_| channel.exit_code().is_some()) else {
+            return Err(self.unresponsive("did not load termgate's hook"));
+        };
+        files::write_private(&self.record(), &answers.to_string())
+            .map_err(|e| self.unwritable(e))?;
+        self.await_prompt().await
+    }
+
+    async fn make_ready(&self) -> Result<(), Failure> {
+        let answers: Option<bool> =
+            fs::read_to_string(self.record()).ok().and_then(|r| r.parse().ok());
+        let can_ask = self.dialect != Dialect::Bash || self.terminal.capabilities().sends_keys;
+        let line = match answers {
+            Some(true) if can_ask => self.ask_about_line().await?,
+            Some(_) => Some(Line::Unsure),
+            None => None,
+        };
+        let tty = &self.terminal.id.tty;
+        match line {
+            Some(Line::Empty) => Ok(()),
+            Some(Line::Typed) => Err(Failure::new(
+                Code::Busy,
+                format!(
+                    "the person has typed something at the prompt of {tty}, and it was left alone"
+                ),
+                "Try again when they have finished, or use terminal_new_tab",
+            )),
+            Some(Line::Busy) => Err(Failure::new(
+                Code::Busy,
+                format!("a command in {tty} is waiting for input"),
+                "Call terminal_read to see it, or use terminal_new_tab",
+            )),
+            Some(Line::Unsure) if self.cancel_line_with_hook().await? => self.await_prompt().await,
+            Some(Line::Unsure) | None => {
+                self.cancel_line_without_hook().await?;
+                self.load_hook().await
+            }
+        }
+    }
+
+    /// `None` if no hook answers.
+    async fn ask_about_line(&self) -> Result<Option<Line>, Failure> {
+        let channel = self.arm(false)?;
+        match self.dialect {
+            // bash shows its line only to a key binding.
+            Dialect::Bash => self.terminal.backend.send_keys(&self.terminal.tab, ASK_KEY).await?,
+            _ => self.signal(Signal::URG)?,
+        }
+        let answer = channel.wait(ANSWER_PATIENCE, |event| match event {
+            Event::Line(line) => Some(line),
+            _ => None,
+        });
+        let answer = answer.await;
+        // bash leaves its line editor to run a binding.
+        self.await_prompt().await?;
+        Ok(answer)
+    }
+
+    /// Whether the hook saw the new prompt.
+    async fn cancel_line_with_hook(&self) -> Result<bool, Failure> {
+        let channel = self.arm(false)?;
+        self.interrupt()?;
+        Ok(poll::until(ANSWER_PATIENCE, || channel.exit_code()).await.is_some())
+    }
+
+    /// The only proof is a new prompt on the screen. A shell can be set to ignore the interrupt.
+    async fn cancel_line_without_hook(&self) -> Result<(), Failure> {
+        let fish = self.dialect == Dialect::Fish;
+        let before = self.terminal.screen(Some(0)).await?;
+        self.interrupt()?;
+        let patience = if fish { FISH_CANCEL_PATIENCE } else { PROMPT_PATIENCE };
+        if !self.terminal.screen_changes(&before, patience).await? && !fish {
+            return Err(self.unresponsive("ignored Ctrl-C, so its line may not be empty"));
+        }
+        self.await_prompt().await
+    }
+
+    /// Does what Ctrl-C does, on any back end. Half-typed text stays on the screen.
+    fn interrupt(&self) -> Result<(), Failure> {
+        // The person may have started something since the gate looked.
+        if !self.terminal.look()?.is_prompt_of(self.process) {
+            return Err(self.unresponsive("has left its prompt"));
+        }
+        let _ = os::discard_input(&self.terminal.id.tty);
+        self.signal(Signal::INT)
+    }
+
+    async fn await_prompt(&self) -> Result<(), Failure> {
+        let at_prompt = || self.terminal.look().ok().filter(|look| look.is_prompt_of(self.process));
+        let found = poll::until(PROMPT_PATIENCE, at_prompt).await;
+        found.map(drop).ok_or_else(|| self.unresponsive("did not come back to its prompt"))
+    }
+
+    fn signal(&self, signal: Signal) -> Result<(), Failure> {
+        os::signal(self.process.pid, signal)
+            .map_err(|error| self.unresponsive(&format!("cannot be signalled ({error})")))
+    }
+
+    fn arm(&self, hold: bool) -> Result<Channel, Failure> {
+        Channel::arm(&self.hooks.dir, self.process.pid, hold).map_err(|e| self.unwritable(e))
+    }
+
+    /// Exists once this shell has the hook, so that a restarted daemon need not load it again.
+    fn record(&self) -> PathBuf {
+        let ProcessId { pid, started } = self.process;
+        self.hooks.dir.join(format!("{pid}.{started:x}.{}.hooked", self.dialect.name()))
+    }
+
+    fn unresponsive(&self, what: &str) -> Failure {
+        Failure::new(
+            Code::Busy,
+            format!("the shell in {} {what}; the command was not typed", self.terminal.id.tty),
+            "Call terminal_read to see the terminal, or use terminal_new_tab",
+        )
+    }
+
+    fn unwritable(&self, error: io::Error) -> Failure {
+        Failure::new(
+            Code::StorageFailed,
+            format!("cannot write in {}: {error}", self.hooks.dir.display()),
+            "Free some disk space, or restart termgate if the folder was removed",
+        )
+    }
+}

@@ -1,0 +1,51 @@
+//! Where a back end pours one terminal's output while a command runs.
+
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::Notify;
+
+use super::transcript::Transcript;
+
+/// Output is cleaned as it arrives, so nothing queues up however much a command prints.
+pub struct Tap {
+    transcript: Mutex<Transcript>,
+    ended: Notify,
+    detached: Mutex<bool>,
+}
+
+impl Tap {
+    pub fn new(transcript: Transcript) -> Self {
+        Self {
+            transcript: Mutex::new(transcript),
+            ended: Notify::new(),
+            detached: Mutex::new(false),
+        }
+    }
+
+    pub fn feed(&self, bytes: &[u8]) {
+        let mut transcript = self.transcript.lock();
+        if !transcript.has_ended() {
+            transcript.feed(bytes);
+            if transcript.has_ended() {
+                self.ended.notify_one();
+            }
+        }
+    }
+
+    /// The back end lost its connection, so output will be missed until it is asked again.
+    pub fn detach(&self) {
+        *self.detached.lock() = true;
+    }
+
+    pub(super) fn take_detached(&self) -> bool {
+        std::mem::take(&mut self.detached.lock())
+    }
+
+    pub(super) fn transcript(&self) -> MutexGuard<'_, Transcript> {
+        self.transcript.lock()
+    }
+
+    /// Resolves once, when the end mark has arrived.
+    pub(super) async fn ended(&self) {
+        self.ended.notified().await;
+    }
+}

@@ -1,0 +1,187 @@
+//! One control-mode client, attached to one session of one tmux server.
+
+use std::collections::VecDeque;
+use std::process::Stdio;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{sleep, timeout};
+
+use super::protocol;
+use crate::terminal::tap::Tap;
+
+pub const DEADLINE: Duration = Duration::from_secs(5);
+/// An attached client affects the person's tmux a little, so an unused one leaves.
+const IDLE_LIMIT: Duration = Duration::from_secs(300);
+
+#[derive(Debug)]
+pub enum Error {
+    /// tmux refused the command, in these words.
+    Refused(String),
+    Disconnected,
+    TimedOut,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Receives no pane output, so a flood in one pane delays no command.
+    Commands,
+    Output,
+}
+
+#[derive(Clone)]
+pub struct Control {
+    requests: mpsc::UnboundedSender<Request>,
+    taps: Arc<Taps>,
+}
+
+/// Each with the id of the pane it wants.
+type Taps = Mutex<Vec<(String, Weak<Tap>)>>;
+type Answer = Result<Vec<String>, String>;
+
+struct Request {
+    command: String,
+    reply: oneshot::Sender<Answer>,
+}
+
+impl Control {
+    /// `tmux` is the command up to its verb.
+    pub async fn attach(mut tmux: Command, session: &str, purpose: Purpose) -> Result<Self, Error> {
+        let flags = match purpose {
+            Purpose::Commands => "ignore-size,no-output",
+            Purpose::Output => "ignore-size",
+        };
+        // Without -E, attaching would replace the session's SSH_AUTH_SOCK and more with ours.
+        let mut client = (tmux.args(["-C", "attach-session", "-E", "-f", flags, "-t", session]))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(|error| Error::Refused(error.to_string()))?;
+        let pipes = client.stdin.take().zip(client.stdout.take()).ok_or(Error::Disconnected)?;
+        let (requests, inbox) = mpsc::unbounded_channel();
+        let control = Self { requests, taps: Arc::default() };
+        let (taps, session) =
+            (control.taps.clone(), (purpose == Purpose::Output).then(|| session.to_owned()));
+        tokio::spawn(async move {
+            converse(pipes, inbox, &taps, session.as_deref()).await;
+            taps.lock().iter().filter_map(|(_, tap)| tap.upgrade()).for_each(|tap| tap.detach());
+            // With its input closed the client detaches by itself, unless the server hangs.
+            if timeout(DEADLINE, client.wait()).await.is_err() {
+                let _ = client.kill().await;
+            }
+        });
+        control.ping().await?;
+        Ok(control)
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.requests.is_closed()
+    }
+
+    /// `command` is one line, with its arguments quoted.
+    pub async fn run(&self, command: &str) -> Result<Vec<String>, Error> {
+        let (reply, answer) = oneshot::channel();
+        let request = Request { command: command.into(), reply };
+        self.requests.send(request).map_err(|_| Error::Disconnected)?;
+        let answer = timeout(DEADLINE, answer).await.map_err(|_| Error::TimedOut)?;
+        answer.map_err(|_| Error::Disconnected)?.map_err(Error::Refused)
+    }
+
+    pub async fn watch(&self, pane: &str, tap: &Arc<Tap>) -> Result<(), Error> {
+        // tmux sends earlier output before it answers, so none of that reaches the tap.
+        self.ping().await?;
+        let mut taps = self.taps.lock();
+        taps.retain(|(_, tap)| tap.strong_count() > 0);
+        taps.push((pane.into(), Arc::downgrade(tap)));
+        Ok(())
+    }
+
+    async fn ping(&self) -> Result<(), Error> {
+        self.run("display-message -p ready").await.map(drop)
+    }
+}
+
+/// Follows each command with one that prints a random word. All that comes before that word
+/// belongs to the command, whatever a captured pane may say.
+async fn converse(
+    (mut stdin, stdout): (ChildStdin, ChildStdout),
+    mut inbox: mpsc::UnboundedReceiver<Request>,
+    taps: &Taps,
+    streamed_session: Option<&str>,
+) {
+    let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
+    // Some versions would run a command ahead of the attach, and then exit.
+    while !line.starts_with(b"%session-changed ") {
+        line.clear();
+        if !matches!(timeout(2 * DEADLINE, stdout.read_until(b'\n', &mut line)).await, Ok(Ok(1..)))
+        {
+            return;
+        }
+    }
+    line.clear();
+    let awaited = Mutex::new(VecDeque::new());
+    let write = async {
+        loop {
+            let request = tokio::select! {
+                request = inbox.recv() => request,
+                () = sleep(IDLE_LIMIT) => {
+                    if taps.lock().iter().any(|(_, tap)| tap.strong_count() > 0) { continue }
+                    None
+                }
+            };
+            let Some(Request { command, reply }) = request else { return };
+            let word = uuid::Uuid::new_v4().simple().to_string();
+            let lines = format!("{command}\ndisplay-message -p {word}\n");
+            awaited.lock().push_back((word, reply));
+            if stdin.write_all(lines.as_bytes()).await.is_err() {
+                return;
+            }
+        }
+    };
+    let read = async {
+        let mut heard = Vec::new();
+        while let Ok(1..) = stdout.read_until(b'\n', &mut line).await {
+            line.pop();
+            if let Some(session) = streamed_session
+                && line.starts_with(b"%")
+            {
+                if !dispatch(&line, taps, session) {
+                    return;
+                }
+            } else {
+                let mut awaited = awaited.lock();
+                match awaited.pop_front_if(|(word, _)| word.as_bytes() == line) {
+                    Some((_, reply)) => {
+                        drop(reply.send(protocol::answer(std::mem::take(&mut heard))))
+                    }
+                    None if awaited.is_empty() => {}
+                    None => heard.push(String::from_utf8_lossy(&line).into_owned()),
+                }
+            }
+            line.clear();
+        }
+    };
+    tokio::select! {
+        () = write => {}
+        () = read => {}
+    }
+}
+
+/// Passes on the output of watched panes and drops the rest. False if the stream is of no more use.
+fn dispatch(line: &[u8], taps: &Taps, session: &str) -> bool {
+    if let Some((pane, escaped)) = protocol::output(line) {
+        let taps = taps.lock();
+        let watchers = taps.iter().filter(|(watched, _)| watched.as_bytes() == pane);
+        for tap in watchers.filter_map(|(_, tap)| tap.upgrade()) {
+            tap.feed(&protocol::unescape(escaped));
+        }
+    }
+    // When its session ends, tmux may move a client to another.
+    let moved_to = line.strip_prefix(b"%session-changed ");
+    moved_to.is_none_or(|rest| rest.split(|&byte| byte == b' ').next() == Some(session.as_bytes()))
+}

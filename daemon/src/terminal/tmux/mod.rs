@@ -1,0 +1,215 @@
+//! tmux 3.2 and later, over control-mode connections that stay open between calls.
+
+mod control;
+mod pane;
+mod protocol;
+mod server;
+
+use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fs};
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use termgate_proto::reply::{Code, Failure};
+use termgate_proto::values::BackendKind;
+
+use self::pane::{Address, Format};
+use self::protocol::{quote, quote_format_literal};
+use self::server::Server;
+use super::backend::{self, Backend, Capabilities, ERASE_ALL, Listing, Screen, Tab};
+use super::tap::Tap;
+use crate::os;
+
+pub struct Tmux {
+    /// The person's `tmux.sockets` as it is now. `None` means every server of theirs.
+    configured: Box<dyn Fn() -> Option<Vec<PathBuf>> + Send + Sync>,
+    servers: Mutex<HashMap<PathBuf, Arc<Server>>>,
+}
+
+impl Tmux {
+    pub fn new(configured: impl Fn() -> Option<Vec<PathBuf>> + Send + Sync + 'static) -> Self {
+        Self { configured: Box::new(configured), servers: Mutex::default() }
+    }
+
+    fn servers(&self) -> Vec<Arc<Server>> {
+        let sockets = (self.configured)().unwrap_or_else(sockets_in_default_folder);
+        let mut servers = self.servers.lock();
+        servers.retain(|socket, _| sockets.contains(socket));
+        let server = |socket: PathBuf| {
+            servers.entry(socket.clone()).or_insert_with(|| Arc::new(Server::new(socket))).clone()
+        };
+        sockets.into_iter().map(server).collect()
+    }
+
+    fn server(&self, tab: &Tab) -> Result<Arc<Server>, Failure> {
+        let socket = Address::of(tab).socket;
+        let server = self.servers().into_iter().find(|server| server.socket == socket);
+        server.ok_or_else(|| {
+            backend::no_terminal(format!(
+                "the tmux server at {} is not running, or is no longer in tmux.sockets",
+                socket.display()
+            ))
+        })
+    }
+
+    async fn panes(&self) -> (Vec<(Tab, u64)>, Vec<Failure>) {
+        let (servers, format) = (self.servers(), Format::new());
+        let command = format!("list-panes -a {}", format.argument());
+        let answers = join_all(servers.iter().map(|server| server.read(&command))).await;
+        let (mut panes, mut faults) = (Vec::new(), Vec::new());
+        for (server, answer) in servers.iter().zip(answers) {
+            match answer {
+                Ok(lines) => panes.extend(format.parse(&server.socket, &lines)),
+                // tmux leaves its socket behind when it exits, and that is no fault.
+                Err(failure)
+                    if Server::is_not_running(&failure) && (self.configured)().is_none() => {}
+                Err(failure) => faults.push(failure),
+            }
+        }
+        // A window linked into several sessions is listed once for each.
+        let mut seen = HashSet::new();
+        panes.retain(|(tab, _)| seen.insert(tab.tty.clone()));
+        (panes, faults)
+    }
+
+    /// Unlike `send-keys`, a paste reaches one pane even under `synchronize-panes`.
+    async fn paste(&self, tab: &Tab, text: &str, flags: &str) -> Result<(), Failure> {
+        let (pane, buffer) = (Address::of(tab).pane, format!("termgate-{}", uuid::Uuid::new_v4()));
+        let server = self.server(tab)?;
+        let set = format!("set-buffer -b {buffer} -- {}", quote(text));
+        let pasted = server
+            .write(&format!("{set} ; paste-buffer -d -r {flags} -b {buffer} -t {pane}"))
+            .await;
+        if pasted.is_err() && !tab_is_alive(tab) {
+            let _ = server.write(&format!("delete-buffer -b {buffer}")).await;
+        }
+        pasted.map(drop)
+    }
+}
+
+fn tab_is_alive(tab: &Tab) -> bool {
+    os::process(tab.pid).is_some()
+}
+
+fn sockets_in_default_folder() -> Vec<PathBuf> {
+    let base = env::var_os("TMUX_TMPDIR").filter(|dir| !dir.is_empty()).unwrap_or("/tmp".into());
+    let folder = Path::new(&base).join(format!("tmux-{}", rustix::process::getuid().as_raw()));
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut sockets: Vec<PathBuf> = entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_socket()))
+        .map(|entry| entry.path())
+        .collect();
+    sockets.sort();
+    sockets
+}
+
+#[async_trait]
+impl Backend for Tmux {
+    fn kind(&self) -> BackendKind {
+        BackendKind::Tmux
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { streams_output: true, sends_keys: true }
+    }
+
+    async fn list(&self) -> Listing {
+        let (panes, faults) = self.panes().await;
+        Listing { tabs: panes.into_iter().map(|(tab, _)| tab).collect(), faults }
+    }
+
+    async fn describe(&self, tab: &Tab) -> Result<Tab, Failure> {
+        let (server, format) = (self.server(tab)?, Format::new());
+        let command =
+            format!("display-message -p -t {} {}", Address::of(tab).pane, format.argument());
+        let panes = format.parse(&server.socket, &server.read(&command).await?);
+        // For a pane that is gone, tmux answers with empty fields or about another pane.
+        let same = panes.into_iter().map(|(now, _)| now).find(|now| now.tty == tab.tty);
+        same.ok_or_else(|| backend::closed(&tab.tty))
+    }
+
+    async fn read(&self, tab: &Tab, scrollback: Option<usize>) -> Result<Screen, Failure> {
+        let pane = Address::of(tab).pane;
+        let start = scrollback.map_or("-".into(), |rows| format!("-{rows}"));
+        let command = format!(
+            "capture-pane -p -J -S {start} -t {pane} ; display-message -p -t {pane} '#{{history_size}}'"
+        );
+        let mut lines = self.server(tab)?.read(&command).await?;
+        let history: usize = lines.pop().and_then(|size| size.parse().ok()).unwrap_or(0);
+        Ok(Screen::new(lines, scrollback.map_or(0, |rows| history.saturating_sub(rows))))
+    }
+
+    async fn send_line(&self, tab: &Tab, line: &str) -> Result<(), Failure> {
+        self.paste(tab, &format!("{line}\r"), "").await
+    }
+
+    async fn send_keys(&self, tab: &Tab, keys: &str) -> Result<(), Failure> {
+        // From 3.7, tmux spells out control characters in a paste unless it is given -S.
+        let usage = self.server(tab)?.read("list-commands paste-buffer").await?.concat();
+        let flags = usage.split("[-").nth(1).and_then(|rest| rest.split(']').next());
+        self.paste(
+            tab,
+            keys,
+            if flags.is_some_and(|flags| flags.contains('S')) { "-S" } else { "" },
+        )
+        .await
+    }
+
+    async fn watch(&self, tab: &Tab, tap: &Arc<Tap>) -> Result<(), Failure> {
+        let Address { pane, session, .. } = Address::of(tab);
+        self.server(tab)?.watch(session, pane, tap).await
+    }
+
+    async fn clear(&self, tab: &Tab) -> Result<(), Failure> {
+        // `send-keys -R` would also reset the modes that the running program has set.
+        os::write_to_screen(&tab.tty, ERASE_ALL).map_err(|error| {
+            let message = format!("cannot write to {}: {error}", tab.tty);
+            Failure::new(
+                Code::BackendFailed,
+                message,
+                "If Ctrl-S has frozen it, press Ctrl-Q there",
+            )
+        })?;
+        // tmux reads that in its own time. A program that keeps printing never leaves it blank.
+        for _ in 0..50 {
+            if self.read(tab, Some(0)).await?.lines.is_empty() {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+        self.server(tab)?
+            .write(&format!("clear-history -t {}", Address::of(tab).pane))
+            .await
+            .map(drop)
+    }
+
+    async fn open(&self, cwd: &Path) -> Result<Tab, Failure> {
+        let (panes, faults) = self.panes().await;
+        let Some((neighbour, _)) = panes.into_iter().max_by_key(|(_, used)| *used) else {
+            let hint = "Start tmux, or use backend \"builtin\"";
+            let absent = Failure::new(Code::BackendFailed, "no tmux server is running", hint);
+            return Err(faults.into_iter().next().unwrap_or(absent));
+        };
+        let (server, format) = (self.server(&neighbour)?, Format::new());
+        let command = format!(
+            "new-window -d -P -t '{}:' -c {} {}",
+            Address::of(&neighbour).session,
+            quote_format_literal(&cwd.to_string_lossy()),
+            format.argument(),
+        );
+        let opened = format.parse(&server.socket, &server.write(&command).await?).pop();
+        opened.map(|(tab, _)| tab).ok_or_else(|| {
+            let hint = "Check default-shell and default-command in the person's tmux.conf";
+            Failure::new(Code::BackendFailed, "the new tmux window closed at once", hint)
+        })
+    }
+
+    async fn close(&self, tab: &Tab) -> Result<(), Failure> {
+        self.server(tab)?.write(&format!("kill-pane -t {}", Address::of(tab).pane)).await.map(drop)
+    }
+}

@@ -1,0 +1,141 @@
+//! One tmux server: its connections, made when first needed, and what its failures mean.
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+
+use termgate_proto::reply::{Code, Failure};
+use tokio::process::Command;
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use super::control::{Control, DEADLINE, Error, Purpose};
+use crate::terminal::tap::Tap;
+
+pub struct Server {
+    pub socket: PathBuf,
+    commands: Mutex<Option<Control>>,
+    /// By session id, since a client hears only the panes of its own session.
+    streams: Mutex<HashMap<String, Control>>,
+}
+
+impl Server {
+    pub fn new(socket: PathBuf) -> Self {
+        Self { socket, commands: Mutex::default(), streams: Mutex::default() }
+    }
+
+    /// For a command that changes something, and so is never sent twice.
+    pub async fn write(&self, command: &str) -> Result<Vec<String>, Failure> {
+        self.connection().await?.run(command).await.map_err(|error| self.explain(error))
+    }
+
+    /// Tries again if the connection ends meanwhile, as it does when its session is closed.
+    pub async fn read(&self, command: &str) -> Result<Vec<String>, Failure> {
+        match self.connection().await?.run(command).await {
+            Err(Error::Disconnected) => self.write(command).await,
+            answer => answer.map_err(|error| self.explain(error)),
+        }
+    }
+
+    pub async fn watch(&self, session: &str, pane: &str, tap: &Arc<Tap>) -> Result<(), Failure> {
+        let mut streams = self.streams.lock().await;
+        streams.retain(|_, stream| stream.is_open());
+        if let Some(stream) = streams.get(session) {
+            match stream.watch(pane, tap).await {
+                Err(Error::Disconnected) => {}
+                answer => return answer.map_err(|error| self.explain(error)),
+            }
+        }
+        let stream = self.attach(session, Purpose::Output).await?;
+        streams.insert(session.into(), stream.clone());
+        stream.watch(pane, tap).await.map_err(|error| self.explain(error))
+    }
+
+    pub fn is_not_running(failure: &Failure) -> bool {
+        failure.code == Code::TerminalNotFound
+    }
+
+    async fn connection(&self) -> Result<Control, Failure> {
+        let connect = async {
+            let mut commands = self.commands.lock().await;
+            if let Some(control) = commands.as_ref().filter(|control| control.is_open()) {
+                return Ok(control.clone());
+            }
+            let control =
+                self.attach(&self.least_disturbed_session().await?, Purpose::Commands).await?;
+            Ok(commands.insert(control).clone())
+        };
+        timeout(DEADLINE, connect).await.map_err(|_| self.explain(Error::TimedOut))?
+    }
+
+    async fn attach(&self, session: &str, purpose: Purpose) -> Result<Control, Failure> {
+        Control::attach(self.tmux(), session, purpose).await.map_err(|error| self.explain(error))
+    }
+
+    /// A bare `tmux attach` takes the most recently used session that has no client. Joining one
+    /// that has a client already, or else the least recently used, leaves that choice alone.
+    async fn least_disturbed_session(&self) -> Result<String, Failure> {
+        if tokio::net::UnixStream::connect(&self.socket).await.is_err() {
+            return Err(self.not_running());
+        }
+        let format = "#{?session_attached,0,1} #{session_activity} #{session_id}";
+        let output = self.tmux().args(["list-sessions", "-F", format]).output().await;
+        let output = output.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => Failure::new(
+                Code::BackendFailed,
+                "a tmux server is running, but there is no tmux on the daemon's PATH",
+                "Run `termgate stop`, then `termgate start` from a shell that has tmux",
+            ),
+            _ => self.explain(Error::Refused(error.to_string())),
+        })?;
+        if !output.status.success() {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            return Err(match complaint.lines().next().unwrap_or_default() {
+                gone if gone.starts_with("no server") || gone.starts_with("server exited") => {
+                    self.not_running()
+                }
+                other => self.explain(Error::Refused(other.into())),
+            });
+        }
+        let sessions = String::from_utf8_lossy(&output.stdout);
+        let chosen = sessions.lines().min().and_then(|line| line.rsplit(' ').next());
+        chosen.map(String::from).ok_or_else(|| self.not_running())
+    }
+
+    fn tmux(&self) -> Command {
+        let mut tmux = Command::new("tmux");
+        // -N: never start a server. -u: without it, and with no locale, tmux mangles non-ASCII.
+        tmux.args(["-N", "-u", "-S"]).arg(&self.socket).env_remove("TMUX").env_remove("TMUX_PANE");
+        // Its own group, so that Ctrl-C on a daemon in the foreground is the daemon's to handle.
+        tmux.stdin(Stdio::null()).process_group(0).kill_on_drop(true);
+        tmux
+    }
+
+    fn not_running(&self) -> Failure {
+        Failure::new(
+            Code::TerminalNotFound,
+            format!("the tmux server at {} is not running", self.socket.display()),
+            "Start tmux again, or open a terminal with terminal_new_tab",
+        )
+    }
+
+    fn explain(&self, error: Error) -> Failure {
+        let (what, hint) = match error {
+            Error::Refused(words) => (
+                format!("answered: {words}"),
+                "termgate needs tmux 3.2 or later, of the same version as the running server",
+            ),
+            Error::Disconnected => {
+                ("closed the connection".into(), "Call terminal_list to see what is left")
+            }
+            Error::TimedOut => (
+                format!("did not answer within {} seconds", DEADLINE.as_secs()),
+                "It may be stopped or hung: resume it or end it",
+            ),
+        };
+        let message = format!("the tmux server at {} {what}", self.socket.display());
+        Failure::new(Code::BackendFailed, message, hint)
+    }
+}

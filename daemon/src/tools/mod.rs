@@ -1,0 +1,139 @@
+//! Turns each tool call into an [`Action`], and its outcome into that tool's result.
+
+mod render;
+mod render_request;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use termgate_proto::args;
+use termgate_proto::catalogue::{self, Arguments, Tool};
+use termgate_proto::reply::{Code, Failure, ToolReply};
+use termgate_proto::values::Int;
+
+use crate::action::{Action, Operation, Query};
+use crate::audit::Entry;
+use crate::gate::{Call, Gate};
+use crate::policy::Edit;
+use crate::terminal::Range;
+
+pub async fn call(gate: &Arc<Gate>, call: &Call, arguments: Value) -> ToolReply {
+    let outcome = match validate(&call.tool, arguments) {
+        Ok((tool, action)) => gate.handle(call, tool, action).await,
+        Err(failure) => gate.record(call, Entry::default(), Some(&failure)).and(Err(failure)),
+    };
+    let mut warnings = std::mem::take(&mut *call.warnings.lock());
+    let reply = match outcome {
+        Ok(outcome) => render::outcome(outcome),
+        Err(failure) => {
+            warnings.retain(|warning| *warning != failure);
+            failure.reply(&call.tool)
+        }
+    };
+    render::with_warnings(reply, &warnings)
+}
+
+fn validate(name: &str, arguments: Value) -> Result<(&'static Tool, Action), Failure> {
+    let tool = catalogue::find(name).ok_or_else(|| Failure::unknown_tool(name))?;
+    let action = (tool.parse)(arguments).and_then(action).map_err(|cause| {
+        let hint = format!("Correct that argument; the input schema of {name} lists them all");
+        Failure::new(Code::InvalidArguments, format!("invalid arguments: {cause}"), hint)
+    })?;
+    Ok((tool, action))
+}
+
+fn action(arguments: Arguments) -> Result<Action, String> {
+    use Action::{Operation as Do, Query as Ask};
+    Ok(match arguments {
+        Arguments::TerminalList(_) => Ask(Query::Terminals),
+        Arguments::TerminalRead(args::Read { tty, lines, max_bytes, cursor }) => {
+            let cursor = cursor.map(String::from).filter(|cursor| !cursor.is_empty());
+            let since = cursor.map(|cursor| cursor.parse()).transpose();
+            let range = Range {
+                lines: lines.map(|lines| lines.get() as usize),
+                max_bytes: max_bytes.map_or(32 * 1024, |bytes| bytes.get() as usize),
+                since: since.map_err(|()| "cursor: not one that terminal_read returned")?,
+            };
+            Do(Operation::Read { tty, range })
+        }
+        Arguments::TerminalExecute(args::Execute {
+            tty,
+            command,
+            force,
+            dry_run,
+            timeout_seconds,
+        }) => {
+            let command = String::from(command);
+            if command.trim().is_empty() {
+                return Err("command: it is blank".into());
+            }
+            match dry_run {
+                Some(true) => Ask(Query::Judge { tty, command }),
+                _ => Do(Operation::Execute {
+                    tty,
+                    command,
+                    force: force == Some(true),
+                    timeout: timeout_seconds.map(seconds),
+                }),
+            }
+        }
+        Arguments::TerminalClear(args::Clear { tty }) => Do(Operation::Clear { tty }),
+        Arguments::TerminalNewTab(args::NewTab { backend, cwd }) => {
+            Do(Operation::Open { backend, cwd: folder(cwd.map_or("~".into(), String::from))? })
+        }
+        Arguments::TerminalCloseTab(args::CloseTab { tty, force }) => {
+            Do(Operation::Close { tty, force: force == Some(true) })
+        }
+        Arguments::TerminalWaitForIdle(args::WaitForIdle { tty, timeout_seconds }) => {
+            Do(Operation::AwaitIdle {
+                tty,
+                patience: timeout_seconds.map_or(Duration::from_secs(60), seconds),
+            })
+        }
+        Arguments::SafetyList(_) => Ask(Query::Rules),
+        Arguments::SafetyAdd(args::AddRule { pattern, level, description }) => {
+            Do(Operation::EditPolicy(Edit::Add {
+                pattern: pattern.into(),
+                level,
+                description: description.map(String::from),
+            }))
+        }
+        Arguments::SafetyRemove(args::RemoveRule { pattern }) => {
+            Do(Operation::EditPolicy(Edit::Remove { pattern: pattern.into() }))
+        }
+        Arguments::SafetySetLevel(args::SetLevel { pattern, level }) => {
+            Do(Operation::EditPolicy(Edit::SetLevel { pattern: pattern.into(), level }))
+        }
+        Arguments::PendingList(_) => Ask(Query::Pending),
+        Arguments::PendingApprove(args::Remind { id }) => Ask(Query::Remind { id }),
+        Arguments::PendingDeny(args::Deny { id, reason }) => {
+            Ask(Query::Deny { id, reason: reason.map(String::from) })
+        }
+        Arguments::PendingWait(args::Wait { id, timeout_seconds }) => Action::Collect {
+            id,
+            patience: timeout_seconds.map_or(Duration::from_secs(40), seconds),
+        },
+        Arguments::AuditLogTail(args::Tail { count }) => {
+            Ask(Query::Log { count: count.map_or(20, Int::get) })
+        }
+    })
+}
+
+fn seconds<const MIN: u32, const MAX: u32>(count: Int<MIN, MAX>) -> Duration {
+    Duration::from_secs(count.get().into())
+}
+
+fn folder(name: String) -> Result<PathBuf, String> {
+    let path = PathBuf::from(&name);
+    let path = match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path,
+    };
+    match (path.is_absolute(), path.is_dir()) {
+        (false, _) => Err(format!("cwd: {name:?} is not an absolute path")),
+        (_, false) => Err(format!("cwd: there is no folder {name:?}")),
+        _ => Ok(path),
+    }
+}

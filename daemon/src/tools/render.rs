@@ -1,0 +1,143 @@
+//! Results. The text keeps macos-terminal-mcp's shapes, hence the camelCase fields.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use termgate_proto::control::RequestView;
+use termgate_proto::reply::{Failure, Status, ToolReply};
+use termgate_proto::values::{BackendKind, Level, Tty};
+
+use super::render_request;
+use crate::action::{Listed, Outcome};
+use crate::approval::now_ms;
+use crate::policy::Verdict;
+use crate::terminal::{Idleness, Reading, State};
+
+pub fn outcome(outcome: Outcome) -> ToolReply {
+    match outcome {
+        Outcome::Terminals(terminals) => {
+            list("terminals", terminals.into_iter().map(TerminalRow::of))
+        }
+        Outcome::Rules(rules) => list("patterns", rules),
+        Outcome::Log(entries) => list("entries", entries),
+        Outcome::Pending(views) => list(
+            "pending",
+            views.into_iter().map(|view| PendingRow { age_ms: now_ms() - view.created_at, view }),
+        ),
+        Outcome::Verdict(verdict) => object(dry_run(verdict)),
+        Outcome::Reminded(id) => success(
+            format!(
+                "Request {id} is still pending. The person has been reminded; only they can approve it. Call pending_wait."
+            ),
+            json!({"status": Status::Pending, "id": id, "note": "The person has been reminded; only they can approve it"}),
+        ),
+        Outcome::Denied(id) => success(
+            format!("Denied request {id}."),
+            json!({"status": Status::Done, "id": id, "denied": true}),
+        ),
+        Outcome::Text(Reading { text, truncated, cursor }) => {
+            let notice = if truncated { "[earlier text is left out]\n" } else { "" };
+            let fields = json!({"status": Status::Done, "text": text, "truncated": truncated, "cursor": cursor.to_string()});
+            success(format!("{notice}{text}"), fields)
+        }
+        Outcome::Idle { tty, idleness, waited } => {
+            let key = match idleness {
+                Idleness::Idle => "idle",
+                Idleness::TimedOut => "timed_out",
+                Idleness::Missing => "missing",
+            };
+            object(json!({"tty": tty, "waited_ms": waited.as_millis() as u64, key: true}))
+        }
+        Outcome::Request { request, standing, joined } => {
+            render_request::render(&request, standing, joined)
+        }
+    }
+}
+
+/// Warnings get a text block of their own, so that the first stays parsable.
+pub fn with_warnings(mut reply: ToolReply, warnings: &[Failure]) -> ToolReply {
+    if !warnings.is_empty() {
+        reply.structured["warnings"] = json!(warnings);
+        reply.notices.extend(warnings.iter().map(|warning| format!("warning: {warning}")));
+    }
+    reply
+}
+
+pub fn success(text: String, structured: Value) -> ToolReply {
+    ToolReply { text, notices: Vec::new(), structured, is_error: false }
+}
+
+pub fn object(fields: Value) -> ToolReply {
+    success(fields.to_string(), fields)
+}
+
+fn list(key: &str, rows: impl IntoIterator<Item = impl Serialize>) -> ToolReply {
+    let rows = json!(rows.into_iter().collect::<Vec<_>>());
+    success(rows.to_string(), json!({key: rows}))
+}
+
+fn dry_run(Verdict { level, reason, rule }: Verdict) -> Value {
+    json!({
+        "dry_run": true,
+        "verdict": level,
+        "matchedPattern": rule.as_ref().map(|rule| &rule.pattern),
+        "matchedDescription": rule.as_ref().and_then(|rule| rule.description.as_ref()),
+        "wouldRefuse": level == Level::Forbidden,
+        "wouldPromptUser": level == Level::RequiresApproval,
+        "wouldAutoRun": level == Level::Safe,
+        "note": format!("Nothing was run. The verdict is {level}, because {reason}. A terminal that is not shared asks all the same."),
+    })
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PendingRow {
+    #[serde(flatten)]
+    view: RequestView,
+    age_ms: i64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TerminalRow {
+    tty: Tty,
+    backend: BackendKind,
+    name: String,
+    shared: bool,
+    busy: bool,
+    state: State,
+    title: String,
+    processes: Vec<String>,
+    cwd: Option<String>,
+    window_id: u64,
+    window_name: String,
+    tab_index: u32,
+    selected: bool,
+}
+
+impl TerminalRow {
+    fn of(Listed { terminal, look, shared }: Listed) -> Self {
+        let (backend, state, busy) = (terminal.kind(), terminal.state(&look), look.is_busy());
+        let tab = terminal.tab;
+        // Shells put whole command lines, arguments and all, into titles and window names.
+        let first_word = tab.window_name.split_whitespace().next().unwrap_or_default().to_owned();
+        let (title, window_name) = match shared {
+            true => (tab.title, tab.window_name),
+            false => (look.foreground.name, first_word),
+        };
+        Self {
+            tty: tab.tty,
+            backend,
+            name: tab.name,
+            shared,
+            busy,
+            state,
+            title,
+            processes: look.programs,
+            cwd: look.cwd,
+            window_id: tab.window_id,
+            window_name,
+            tab_index: tab.index,
+            selected: tab.selected,
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Each tool's arguments. Field comments become the descriptions that agents read.
+//!
+//! Unknown keys are ignored and `null` means absent, as callers of macos-terminal-mcp expect.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::values::{BackendKind, Int, Level, RequestId, Text, Tty};
+
+pub const MAX_COMMAND_BYTES: usize = 64 * 1024;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Nothing {}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Read {
+    pub tty: Tty,
+    /// Keep only the last N lines. Default: all
+    pub lines: Option<Int<1, 20_000>>,
+    /// Keep only the last N bytes. Default 32768
+    pub max_bytes: Option<Int<1, 4_194_304>>,
+    /// From an earlier read: return only what is new
+    pub cursor: Option<Text<0, 100>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Execute {
+    pub tty: Tty,
+    pub command: Text<1, MAX_COMMAND_BYTES>,
+    /// If the terminal is busy, type one line into its running program. Always asks
+    pub force: Option<bool>,
+    /// Only return the policy's verdict
+    pub dry_run: Option<bool>,
+    /// How long to wait for the command before returning `running`. Default 30; 0 returns once typed
+    pub timeout_seconds: Option<Int<0, 600>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Clear {
+    pub tty: Tty,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct NewTab {
+    /// Default: tmux if it is running, otherwise builtin
+    pub backend: Option<BackendKind>,
+    /// Absolute folder to start in. Default: home
+    pub cwd: Option<Text<1, 4096>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct CloseTab {
+    pub tty: Tty,
+    /// Close it even if a command is running
+    pub force: Option<bool>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct WaitForIdle {
+    pub tty: Tty,
+    /// Default 60
+    pub timeout_seconds: Option<Int<1, 600>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct AddRule {
+    /// A regular expression, searched for in the command. No look-around
+    pub pattern: Text<1, 500>,
+    pub level: Level,
+    pub description: Option<Text<0, 500>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct RemoveRule {
+    /// Exact pattern, or built-in id, from safety_list
+    pub pattern: Text<1, 4096>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct SetLevel {
+    /// Exact pattern, or built-in id, from safety_list
+    pub pattern: Text<1, 4096>,
+    pub level: Level,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Remind {
+    pub id: RequestId,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Deny {
+    pub id: RequestId,
+    pub reason: Option<Text<0, 500>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Wait {
+    pub id: RequestId,
+    /// Default 40
+    pub timeout_seconds: Option<Int<0, 600>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Tail {
+    /// Default 20
+    pub count: Option<Int<1, 1000>>,
+}

@@ -1,0 +1,180 @@
+//! Every tool, declared once: name, arguments, tier, toolset and description.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{args, schema};
+
+/// How much a host may do. Each tier includes the ones before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tier {
+    Read,
+    Interact,
+    Destructive,
+}
+
+/// A group of tools that a host lists or hides together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Toolset {
+    Terminal,
+}
+
+#[derive(Debug)]
+pub struct Tool {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub description: &'static str,
+    pub toolset: Toolset,
+    pub tier: Tier,
+    /// Whether a call can destroy something. Hosts take this as a hint; the tier is the rule.
+    pub may_destroy: bool,
+    pub input_schema: fn() -> Map<String, Value>,
+    /// On failure, says which argument is wrong and why.
+    pub parse: fn(Value) -> Result<Arguments, String>,
+}
+
+pub fn find(name: &str) -> Option<&'static Tool> {
+    TOOLS.iter().find(|tool| tool.name == name)
+}
+
+macro_rules! catalogue {
+    ($($toolset:ident {$(
+        $name:literal => $variant:ident($args:ty), $tier:ident, may_destroy: $may_destroy:literal,
+        $title:literal, $description:literal;
+    )*})*) => {
+        /// One call's checked arguments.
+        #[derive(Debug)]
+        pub enum Arguments {
+            $($($variant($args),)*)*
+        }
+
+        pub static TOOLS: &[Tool] = &[$($(Tool {
+            name: $name,
+            title: $title,
+            description: $description,
+            toolset: Toolset::$toolset,
+            tier: Tier::$tier,
+            may_destroy: $may_destroy,
+            input_schema: schema::of::<$args>,
+            parse: |arguments| parse(arguments).map(Arguments::$variant),
+        },)*)*];
+    };
+}
+
+catalogue! {
+    Terminal {
+        "terminal_list" => TerminalList(args::Nothing), Read, may_destroy: false,
+        "List terminals",
+        "List the person's terminals: tty, state, programs, folder, and whether each is shared \
+         with agents.";
+
+        "terminal_read" => TerminalRead(args::Read), Read, may_destroy: false,
+        "Read a terminal",
+        "Read a terminal's screen and scrollback as plain text. If it is not shared yet, the \
+         person is asked to share it.";
+
+        "terminal_execute" => TerminalExecute(args::Execute), Interact, may_destroy: true,
+        "Run a command",
+        "Run a command in a terminal's own shell and return its output and exit code. Plain \
+         read-only commands run at once, forbidden ones are refused, and the rest wait for the \
+         person. On status `pending` or `running`, call pending_wait with the id.";
+
+        "terminal_clear" => TerminalClear(args::Clear), Interact, may_destroy: true,
+        "Clear a terminal",
+        "Wipe a terminal's screen and scrollback. Asks the person.";
+
+        "terminal_new_tab" => TerminalNewTab(args::NewTab), Interact, may_destroy: false,
+        "Open a terminal",
+        "Open a new shell, already shared, without taking the person's focus. Returns its tty.";
+
+        "terminal_close_tab" => TerminalCloseTab(args::CloseTab), Destructive, may_destroy: true,
+        "Close a terminal",
+        "Close one terminal. A busy one needs force, which asks the person unless an agent \
+         opened the terminal.";
+
+        "terminal_wait_for_idle" => TerminalWaitForIdle(args::WaitForIdle), Read, may_destroy: false,
+        "Wait for a prompt",
+        "Wait until a terminal is back at its shell prompt.";
+
+        "safety_list" => SafetyList(args::Nothing), Read, may_destroy: false,
+        "List safety rules",
+        "List the rules that sort commands into safe, requires_approval and forbidden.";
+
+        "safety_add" => SafetyAdd(args::AddRule), Interact, may_destroy: false,
+        "Propose a rule",
+        "Ask the person to add a safety rule.";
+
+        "safety_remove" => SafetyRemove(args::RemoveRule), Interact, may_destroy: true,
+        "Propose removing a rule",
+        "Ask the person to remove a safety rule.";
+
+        "safety_set_level" => SafetySetLevel(args::SetLevel), Interact, may_destroy: true,
+        "Propose a rule's level",
+        "Ask the person to change a safety rule's level.";
+
+        "pending_list" => PendingList(args::Nothing), Read, may_destroy: false,
+        "List waiting requests",
+        "List the requests that wait for the person, oldest first.";
+
+        "pending_approve" => PendingApprove(args::Remind), Interact, may_destroy: false,
+        "Remind the person",
+        "Put a waiting request in front of the person again, at most every 30 seconds. This \
+         does not approve it: only the person can.";
+
+        "pending_deny" => PendingDeny(args::Deny), Interact, may_destroy: false,
+        "Deny a request",
+        "Deny a waiting request, such as one you no longer need.";
+
+        "pending_wait" => PendingWait(args::Wait), Read, may_destroy: false,
+        "Wait for a request",
+        "Wait for a request that returned `pending` or `running`. Returns the original call's \
+         result, or the same status if there is none yet.";
+
+        "audit_log_tail" => AuditLogTail(args::Tail), Read, may_destroy: false,
+        "Read the audit log",
+        "Return the newest audit log entries, oldest first.";
+    }
+}
+
+fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, String> {
+    // Errors quote the offending value, which can be huge.
+    const MAX_MESSAGE_CHARS: usize = 300;
+    serde_path_to_error::deserialize(arguments)
+        .map_err(|error| error.to_string().chars().take(MAX_MESSAGE_CHARS).collect())
+}
+
+fn from_name<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
+    T::deserialize(name.trim().into_deserializer())
+}
+
+impl FromStr for Tier {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        from_name(name)
+    }
+}
+
+impl FromStr for Toolset {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        from_name(name)
+    }
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Read => "read",
+            Self::Interact => "interact",
+            Self::Destructive => "destructive",
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! What the person's command line asks of the daemon, and the views it gets back.
+
+use serde::{Deserialize, Serialize};
+
+use crate::values::{BackendKind, RequestId, Tty};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Control {
+    Status,
+    Pending,
+    /// Fetches a request that this process may approve, by its id or the start of it.
+    Review {
+        id: String,
+    },
+    Approve {
+        id: RequestId,
+    },
+    Deny {
+        id: String,
+        reason: Option<String>,
+    },
+    Share {
+        tty: Tty,
+    },
+    Unshare {
+        tty: Tty,
+    },
+    Pause,
+    Resume,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    /// `desktop` says whether a menu bar is showing termgate's icon.
+    Status {
+        overview: Overview,
+        desktop: bool,
+    },
+    Pending(Vec<RequestView>),
+    Review(RequestView),
+    Done,
+}
+
+/// The daemon's state, as the menu and `termgate status` show it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    pub pid: u32,
+    pub version: String,
+    pub paused: bool,
+    pub pending: Vec<RequestView>,
+    pub terminals: Vec<TerminalView>,
+    pub hosts: Vec<String>,
+    pub faults: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TerminalView {
+    pub tty: Tty,
+    /// Of the process that the terminal started. It tells this terminal from a later one.
+    pub pid: u32,
+    pub backend: BackendKind,
+    pub name: String,
+    pub shared: bool,
+}
+
+/// One waiting request. Its text is raw: each surface makes it safe to show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestView {
+    pub id: RequestId,
+    pub tool: String,
+    /// What allowing it does, such as "Run a command".
+    pub title: String,
+    pub host: String,
+    /// Whether the program that asked has exited.
+    pub orphaned: bool,
+    pub tty: Option<Tty>,
+    pub terminal: Option<String>,
+    pub cwd: Option<String>,
+    pub command: Option<String>,
+    /// The rule that a policy change is about.
+    pub pattern: Option<String>,
+    pub reasons: Vec<String>,
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matched_pattern: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matched_description: Option<String>,
+    /// Whether allowing it changes anything, which a paused daemon will not do.
+    pub writes: bool,
+    /// In milliseconds since 1970, like `expires_at`.
+    pub created_at: i64,
+    pub expires_at: i64,
+}

@@ -1,0 +1,14 @@
+//! What the shim and the daemon agree on: the tools, the socket's messages and its path.
+//!
+//! This crate knows nothing of terminals or policy.
+
+pub mod args;
+pub mod catalogue;
+pub mod client;
+pub mod control;
+pub mod frame;
+pub mod paths;
+pub mod reply;
+mod schema;
+pub mod values;
+pub mod wire;

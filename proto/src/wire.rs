@@ -1,0 +1,111 @@
+//! The socket's messages. Each side opens with its version, in a shape that never changes.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::catalogue::Tier;
+use crate::control::{Answer, Control};
+use crate::reply::{Code, Failure, ToolReply};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The first message in each direction.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Greeting {
+    pub termgate: String,
+    /// Set by a daemon that is about to hang up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused: Option<String>,
+}
+
+impl Greeting {
+    pub fn ours() -> Self {
+        Self { termgate: VERSION.into(), refused: None }
+    }
+
+    /// Whether the program named `client` can talk to the daemon that sent this greeting.
+    pub fn check(self, client: &str) -> Result<(), Failure> {
+        if self.termgate != VERSION {
+            return Err(Failure::new(
+                Code::VersionMismatch,
+                format!(
+                    "{client} is version {VERSION}, but the running daemon is version {}",
+                    self.termgate
+                ),
+                "Install both from one release, run `termgate stop`, and restart the MCP host",
+            ));
+        }
+        match self.refused {
+            None => Ok(()),
+            Some(reason) => Err(Failure::new(
+                Code::DaemonUnavailable,
+                format!("the daemon turned the connection away: {reason}"),
+                "Run as the user who owns the daemon, or set TERMGATE_HOME to a folder of your own",
+            )),
+        }
+    }
+}
+
+/// A client's second message.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Shim { tier: Tier },
+    Cli,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FromShim {
+    Call(Call),
+    Cancel(CallId),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToShim {
+    Progress {
+        call: CallId,
+        message: String,
+    },
+    Reply {
+        call: CallId,
+        reply: ToolReply,
+    },
+    /// A message could not be read. The connection stays open.
+    Rejected(Failure),
+    /// The daemon is stopping on purpose, so the shim should not bring it straight back.
+    Goodbye,
+}
+
+pub type FromCli = Control;
+pub type ToCli = Result<Answer, Failure>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub id: CallId,
+    pub tool: String,
+    pub arguments: Value,
+    /// The name the host gives itself. For display only.
+    pub client: Option<String>,
+    /// Time already spent on this call, so that a resend does not restart its deadline.
+    pub elapsed_ms: u64,
+}
+
+/// Stays the same when a call is sent again after a crash, so that it cannot act twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CallId(uuid::Uuid);
+
+impl CallId {
+    pub fn random() -> Self {
+        Self(uuid::Uuid::new_v4())
+    }
+}
+
+impl fmt::Display for CallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,73 @@
+//! Starts the daemon.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use termgate_proto::reply::{Code, Failure};
+use tokio::process::Command;
+
+/// The daemon outlives this host and serves others, so it must not inherit the host's API keys.
+/// It gets only what it needs to find the desktop, tmux and the person's shell.
+const KEPT: &[&str] = &[
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DISPLAY",
+    "HOME",
+    "LANG",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "SSH_AUTH_SOCK",
+    "TMPDIR",
+    "TMUX_TMPDIR",
+    "TZ",
+    "USER",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "ZDOTDIR",
+];
+const KEPT_PREFIXES: &[&str] = &["LC_", "TERMGATE_", "XDG_"];
+
+/// Returns once a daemon is listening. `termgate start` detaches it, so that a host which ends
+/// its own process tree does not take the daemon with it.
+pub async fn start_daemon() -> Result<(), Failure> {
+    let program = daemon_program();
+    let output = Command::new(&program)
+        .arg("start")
+        .env_clear()
+        .envs(env::vars_os().filter(|(name, _)| is_kept(name)))
+        .stdin(Stdio::null())
+        .output()
+        .await
+        .map_err(|error| {
+            Failure::new(
+                Code::DaemonUnavailable,
+                format!("cannot run {}: {error}", program.display()),
+                "Install termgate in the same folder as termgate-mcp, or on PATH",
+            )
+        })?;
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(Failure::new(
+        Code::DaemonUnavailable,
+        String::from_utf8_lossy(&output.stderr).trim(),
+        "Mend that and call again; `termgate daemon` runs the daemon in the foreground",
+    ))
+}
+
+fn daemon_program() -> PathBuf {
+    env::current_exe()
+        .and_then(|shim| shim.canonicalize())
+        .map(|shim| shim.with_file_name("termgate"))
+        .ok()
+        .filter(|sibling| sibling.is_file())
+        .unwrap_or_else(|| "termgate".into())
+}
+
+fn is_kept(name: &OsStr) -> bool {
+    name.to_str().is_some_and(|name| {
+        KEPT.contains(&name) || KEPT_PREFIXES.iter().any(|start| name.starts_with(start))
+    })
+}

@@ -1,0 +1,190 @@
+//! The connection to the daemon. One task owns it, reconnects after a crash, and sends the
+//! unanswered calls again.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use termgate_proto::catalogue::Tier;
+use termgate_proto::client::{self, Connection};
+use termgate_proto::frame::{self, ReadError};
+use termgate_proto::paths::Paths;
+use termgate_proto::reply::{Code, Failure, ToolReply};
+use termgate_proto::wire::{Call, CallId, FromShim, Role, ToShim};
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::OwnedWriteHalf;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::launch;
+
+/// A daemon that dies this often in a row, answering nothing, is not restarted until the next call.
+const MAX_CRASHES: u32 = 5;
+/// A connection that lasted this long was no part of a crash loop.
+const STABLE_AFTER: Duration = Duration::from_secs(10);
+
+pub enum Update {
+    Progress(String),
+    Reply(ToolReply),
+}
+
+enum Order {
+    Call(OpenCall),
+    Cancel(CallId),
+}
+
+struct OpenCall {
+    call: Call,
+    began: Instant,
+    updates: UnboundedSender<Update>,
+}
+
+pub struct Link {
+    orders: UnboundedSender<Order>,
+}
+
+impl Link {
+    /// Connects in the background, so that `initialize` and `tools/list` never wait for a daemon.
+    pub fn open(tier: Tier) -> Self {
+        let (orders, inbox) = unbounded_channel();
+        let keeper = Keeper { tier, inbox, open: HashMap::new(), crashes: 0 };
+        tokio::spawn(keeper.run());
+        Self { orders }
+    }
+
+    pub fn call(&self, call: Call) -> UnboundedReceiver<Update> {
+        let (updates, receiver) = unbounded_channel();
+        let _ = self.orders.send(Order::Call(OpenCall { call, began: Instant::now(), updates }));
+        receiver
+    }
+
+    pub fn cancel(&self, id: CallId) {
+        let _ = self.orders.send(Order::Cancel(id));
+    }
+}
+
+struct Keeper {
+    tier: Tier,
+    inbox: UnboundedReceiver<Order>,
+    open: HashMap<CallId, OpenCall>,
+    crashes: u32,
+}
+
+enum Hangup {
+    Crashed,
+    Stopped,
+}
+
+impl Keeper {
+    async fn run(mut self) {
+        loop {
+            let failure = self.stay_connected().await;
+            for (_, open) in self.open.drain() {
+                let _ = open.updates.send(Update::Reply(failure.reply(&open.call.tool)));
+            }
+            while self.open.is_empty() {
+                match self.inbox.recv().await {
+                    Some(Order::Call(open)) => drop(self.open.insert(open.call.id, open)),
+                    Some(Order::Cancel(_)) => {}
+                    None => return,
+                }
+            }
+        }
+    }
+
+    /// Reconnects after a crash even with no call open: a request may be waiting for its menu.
+    async fn stay_connected(&mut self) -> Failure {
+        self.crashes = 0;
+        while self.crashes < MAX_CRASHES {
+            let began = Instant::now();
+            let hangup = match connect(self.tier).await {
+                Ok(Some(connection)) => self.forward(connection).await,
+                Ok(None) => Hangup::Crashed,
+                Err(failure) => return failure,
+            };
+            if let Hangup::Stopped = hangup {
+                return Failure::new(
+                    Code::DaemonUnavailable,
+                    "termgate was stopped during the call",
+                    "Call again to start it; an identical call will not act twice",
+                );
+            }
+            self.crashes = if began.elapsed() > STABLE_AFTER { 0 } else { self.crashes + 1 };
+        }
+        Failure::new(
+            Code::DaemonUnavailable,
+            "the daemon keeps exiting",
+            "Run `termgate daemon` in a terminal to see why",
+        )
+    }
+
+    async fn forward(&mut self, connection: Connection) -> Hangup {
+        let Connection { mut reader, mut writer } = connection;
+        // Reading has its own task because `frame::read` is not cancel-safe.
+        let (sender, mut messages) = unbounded_channel();
+        tokio::spawn(async move {
+            loop {
+                match frame::read::<ToShim>(&mut reader, frame::MAX_FROM_DAEMON).await {
+                    Ok(message) => drop(sender.send(message)),
+                    Err(ReadError::Unreadable(failure)) => eprintln!("termgate-mcp: {failure}"),
+                    Err(ReadError::Closed) => return,
+                }
+            }
+        });
+        let mut unanswered: Vec<_> = self.open.drain().map(|(_, open)| open).collect();
+        unanswered.sort_by_key(|open| open.began);
+        for open in unanswered {
+            self.send(open, &mut writer).await;
+        }
+        loop {
+            tokio::select! {
+                order = self.inbox.recv() => match order {
+                    Some(Order::Call(open)) => self.send(open, &mut writer).await,
+                    Some(Order::Cancel(id)) => {
+                        self.open.remove(&id);
+                        let _ = frame::write(&mut writer, &FromShim::Cancel(id)).await;
+                    }
+                    None => return Hangup::Stopped,
+                },
+                message = messages.recv() => match message {
+                    Some(ToShim::Progress { call, message }) => {
+                        if let Some(open) = self.open.get(&call) {
+                            let _ = open.updates.send(Update::Progress(message));
+                        }
+                    }
+                    Some(ToShim::Reply { call, reply }) => {
+                        self.crashes = 0;
+                        if let Some(open) = self.open.remove(&call) {
+                            let _ = open.updates.send(Update::Reply(reply));
+                        }
+                    }
+                    Some(ToShim::Rejected(failure)) => eprintln!("termgate-mcp: {failure}"),
+                    Some(ToShim::Goodbye) => return Hangup::Stopped,
+                    None => return Hangup::Crashed,
+                },
+            }
+        }
+    }
+
+    /// A failed write needs no handling: the reader sees the hang-up, and the call is sent again.
+    async fn send(&mut self, mut open: OpenCall, writer: &mut OwnedWriteHalf) {
+        open.call.elapsed_ms = open.began.elapsed().as_millis() as u64;
+        match frame::encode(&FromShim::Call(open.call.clone())) {
+            Ok(line) if line.len() <= frame::MAX_TO_DAEMON => {
+                let _ = writer.write_all(&line).await;
+                self.open.insert(open.call.id, open);
+            }
+            _ => {
+                let reply = frame::too_large(frame::MAX_TO_DAEMON).reply(&open.call.tool);
+                let _ = open.updates.send(Update::Reply(reply));
+            }
+        }
+    }
+}
+
+async fn connect(tier: Tier) -> Result<Option<Connection>, Failure> {
+    let socket = Paths::from_env()?.socket()?;
+    if let Some(connection) = client::connect(&socket, Role::Shim { tier }).await? {
+        return Ok(Some(connection));
+    }
+    launch::start_daemon().await?;
+    client::connect(&socket, Role::Shim { tier }).await
+}
