@@ -48,6 +48,7 @@ pub struct Listing {
 }
 
 /// Plain text, with wrapped rows joined and no blank lines at the end.
+#[derive(PartialEq)]
 pub struct Screen {
     pub lines: Vec<String>,
     /// How many rows of scrollback above `lines` were not fetched.

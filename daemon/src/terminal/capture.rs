@@ -7,7 +7,7 @@ use termgate_proto::reply::Failure;
 use super::Terminal;
 use super::excerpt::{Excerpt, Output};
 use super::tap::Tap;
-use super::transcript::Transcript;
+use super::transcript::{Marks, Transcript};
 
 pub enum Capture {
     Stream(Arc<Tap>),
@@ -17,6 +17,7 @@ pub enum Capture {
 /// Enough to find, in a later screen, where a command's output starts.
 pub struct Landmark {
     before: Vec<String>,
+    /// Without its white space.
     typed: String,
     shown_lines: usize,
 }
@@ -27,15 +28,19 @@ impl Capture {
         terminal: &Terminal,
         typed: &str,
         shown_lines: usize,
-        nonce: &str,
+        marks: Option<Marks>,
     ) -> Result<Self, Failure> {
         if terminal.capabilities().streams_output {
-            let tap = Arc::new(Tap::new(Transcript::new(nonce)));
+            let tap = Arc::new(Tap::new(Transcript::new(marks)));
             terminal.backend.watch(&terminal.tab, &tap).await?;
             return Ok(Self::Stream(tap));
         }
         let before = terminal.screen(None).await?.lines;
-        Ok(Self::Compare(Landmark { before, typed: typed.trim().into(), shown_lines }))
+        Ok(Self::Compare(Landmark {
+            before,
+            typed: typed.split_whitespace().collect(),
+            shown_lines,
+        }))
     }
 
     pub async fn output(&self, terminal: &Terminal) -> Output {
@@ -54,12 +59,10 @@ impl Landmark {
         // The line was typed on the last line of `before`, or just below it. Since then the
         // scrollback may have lost any number of lines from its top.
         let prompt = self.before.len().saturating_sub(1);
-        let typed_at = (0..=prompt).find_map(|lost| {
+        let typed_at = (0..prompt.max(1)).find_map(|lost| {
             let unchanged = &self.before[lost..prompt];
-            let is_echo =
-                |&at: &usize| after.get(at).is_some_and(|line| line.contains(&self.typed));
-            let echo = (unchanged.len()..unchanged.len() + 2).find(is_echo)?;
-            after.starts_with(unchanged).then_some(echo)
+            let rest = after.strip_prefix(unchanged)?;
+            Some(unchanged.len() + self.end_of_echo(rest)?)
         });
         let mut excerpt = Excerpt::default();
         for line in after.iter().skip(typed_at.map_or(0, |at| at + 1 + self.shown_lines)) {
@@ -74,6 +77,17 @@ impl Landmark {
             output.truncated = true;
         }
         output
+    }
+
+    /// Line editors break a long line themselves, so the echo may be spread over several.
+    fn end_of_echo(&self, lines: &[String]) -> Option<usize> {
+        const TALLEST_PROMPT: usize = 8;
+        const NARROWEST_SCREEN: usize = 20;
+        let mut shown = String::new();
+        lines.iter().take(TALLEST_PROMPT + self.typed.len() / NARROWEST_SCREEN).position(|line| {
+            shown.extend(line.split_whitespace());
+            shown.contains(&self.typed)
+        })
     }
 }
 
@@ -94,6 +108,7 @@ mod tests {
         check("$", "$ ls|a|b", ("a\nb", false));
         check("$ ls|old|$", "$ ls|old|$ ls|new", ("new", false));
         check("x|y|$ ls|old|$", "$ ls|old|$ ls|$ ls|z", ("$ ls\nz", false));
+        check("x|$", "x|$ l|s|a", ("a", false));
         check("x|$", "x|$", ("", false));
         check("x|$", "y|z", ("y\nz", true));
     }

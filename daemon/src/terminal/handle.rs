@@ -99,21 +99,29 @@ impl Terminal {
         self.backend.read(&self.tab, scrollback).await
     }
 
-    /// Whether the screen comes to differ from `before` within `patience`.
-    pub(super) async fn screen_changes(
+    /// Whether the screen comes to be as wanted within `patience`.
+    pub(super) async fn screen_becomes(
         &self,
-        before: &Screen,
         patience: Duration,
+        is_wanted: impl Fn(&Screen) -> bool,
     ) -> Result<bool, Failure> {
         let (deadline, backoff) = (Instant::now() + patience, Backoff::new());
         while Instant::now() < deadline {
             backoff.pause().await;
-            let now = self.screen(Some(0)).await?;
-            if (&now.lines, now.rows_above) != (&before.lines, before.rows_above) {
+            if is_wanted(&self.screen(Some(0)).await?) {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Waits until the screen stays the same for `interval`, but not for ever.
+    pub(super) async fn await_still_screen(&self, interval: Duration) {
+        let began = Instant::now();
+        while began.elapsed() < SETTLE_PATIENCE
+            && let Ok(before) = self.screen(Some(0)).await
+            && let Ok(true) = self.screen_becomes(interval, |now| *now != before).await
+        {}
     }
 
     pub(super) async fn send_line(&self, line: &str) -> Result<(), Failure> {

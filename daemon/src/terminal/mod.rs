@@ -226,9 +226,8 @@ async fn wipe(terminal: &Terminal) -> Result<(), Failure> {
     terminal.backend.clear(&terminal.tab).await?;
     let look = terminal.look()?;
     if terminal.capabilities().sends_keys && !look.is_busy() && look.shell != Some(Dialect::Sh) {
-        let blank = terminal.screen(Some(0)).await?;
         terminal.backend.send_keys(&terminal.tab, CTRL_L).await?;
-        terminal.screen_changes(&blank, Duration::from_millis(200)).await?;
+        terminal.screen_becomes(Duration::from_millis(200), |now| !now.lines.is_empty()).await?;
     }
     Ok(())
 }

@@ -40,6 +40,7 @@ pub struct Run {
     terminal: Terminal,
     /// The shell, or the program, that the line was typed into.
     reader: ProcessId,
+    line: String,
     /// `None` for a line typed into a program other than a shell.
     channel: Option<Channel>,
     capture: Capture,
@@ -73,16 +74,15 @@ impl Run {
         command: &str,
     ) -> Result<Arc<Self>, Failure> {
         let reader = look.foreground.id;
-        let (line, shown_lines, channel) = match look.shell.filter(|_| !look.is_busy()) {
+        let (line, shown_lines, marks, channel) = match look.shell.filter(|_| !look.is_busy()) {
             Some(dialect) => {
                 let shell = Shell { hooks, terminal, process: reader, dialect };
                 let ready = shell.prepare(command, !terminal.capabilities().streams_output).await?;
-                (ready.line, ready.shown_lines, Some(ready.channel))
+                (ready.line, ready.shown_lines, Some(ready.marks), Some(ready.channel))
             }
-            None => (check_forced_line(command).map(|()| command.into())?, 0, None),
+            None => (check_forced_line(command).map(|()| command.into())?, 0, None, None),
         };
-        let nonce = channel.as_ref().map_or("", |channel| &channel.nonce);
-        let capture = Capture::start(terminal, &line, shown_lines, nonce).await?;
+        let capture = Capture::start(terminal, &line, shown_lines, marks).await?;
         // Getting ready took a moment, in which the person may have acted.
         let now = terminal.look()?;
         if (now.foreground.id, &now.cwd) != (reader, &look.cwd) {
@@ -100,6 +100,7 @@ impl Run {
         let run = Arc::new(Self {
             terminal: terminal.clone(),
             reader,
+            line,
             channel,
             capture,
             typed_at: Instant::now(),
@@ -133,9 +134,16 @@ impl Run {
     /// Tells `wants_input` each time the command starts or stops waiting for someone to type.
     pub async fn follow(&self, wants_input: impl Fn(bool)) -> Ran {
         let Some(channel) = &self.channel else {
-            self.await_silence().await;
+            self.terminal.await_still_screen(STRAGGLERS).await;
             let note = "The line was typed into the running program, so it has no exit code";
-            return self.result(self.output_so_far().await, None, Some(note));
+            let mut output = self.output_so_far().await;
+            // Most programs leave the terminal to echo the line, and some echo it themselves.
+            let text = output.text.trim_start_matches('\n');
+            let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+            if self.tap().is_some() && first.ends_with(self.line.trim_end()) {
+                output.text = rest.into();
+            }
+            return self.result(output, None, Some(note));
         };
         let note = tokio::select! {
             biased;
@@ -211,7 +219,7 @@ impl Run {
                 let incomplete = !tap.transcript().has_ended() || tap.take_detached();
                 self.missed_output.fetch_or(incomplete, SeqCst);
             }
-            None => self.await_still_screen(Duration::from_millis(20)).await,
+            None => self.terminal.await_still_screen(Duration::from_millis(20)).await,
         }
         let output = self.output_so_far().await;
         channel.release();
@@ -220,20 +228,6 @@ impl Run {
         let done = || self.terminal.look().map_or(Some(()), |look| (!look.is_busy()).then_some(()));
         poll::until(STEADY, done).await;
         Ran { duration_ms, ..self.result(output, Some(code), None) }
-    }
-
-    async fn await_silence(&self) {
-        sleep(STRAGGLERS).await;
-        self.await_still_screen(LOOK_EVERY).await;
-    }
-
-    /// Waits until the screen stays the same for `interval`, but not for ever.
-    async fn await_still_screen(&self, interval: Duration) {
-        let began = Instant::now();
-        while began.elapsed() < STEADY
-            && let Ok(before) = self.terminal.screen(Some(0)).await
-            && let Ok(true) = self.terminal.screen_changes(&before, interval).await
-        {}
     }
 
     fn tap(&self) -> Option<&Arc<Tap>> {

@@ -17,6 +17,14 @@ const EDITABLE_LINES: usize = 100;
 /// A longer line is stored in pieces, and only its last piece can be redrawn.
 const EDITABLE_COLUMNS: usize = 4096;
 
+/// The marks to expect.
+#[derive(Clone, Default)]
+pub struct Marks {
+    pub nonce: String,
+    /// Whether this shell's hook marks the beginning. If not, such a mark is an imitation.
+    pub begin: bool,
+}
+
 pub struct Transcript {
     parser: vte::Parser,
     page: Page,
@@ -24,10 +32,12 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(nonce: &str) -> Self {
+    /// With no `marks`, everything is recorded.
+    pub fn new(marks: Option<Marks>) -> Self {
+        let stage = if marks.is_some() { Stage::Echo } else { Stage::Begun };
         Self {
             parser: vte::Parser::new(),
-            page: Page { nonce: nonce.into(), ..Page::default() },
+            page: Page { marks: marks.unwrap_or_default(), stage, ..Page::default() },
             last_heard: Instant::now(),
         }
     }
@@ -68,7 +78,7 @@ enum Stage {
 
 #[derive(Default)]
 struct Page {
-    nonce: String,
+    marks: Marks,
     stage: Stage,
     on_alternate_screen: bool,
     settled: Excerpt,
@@ -183,10 +193,10 @@ impl Perform for Page {
     }
 
     fn osc_dispatch(&mut self, params: &[&[u8]], _: bool) {
-        let ours = |nonce: &[u8]| nonce == self.nonce.as_bytes();
+        let ours = |nonce: &[u8]| nonce == self.marks.nonce.as_bytes() && !nonce.is_empty();
         let begins = match params {
             _ if self.stage == Stage::Ended => false,
-            [b"7713", b"begin"] => self.stage != Stage::Begun,
+            [b"7713", b"begin"] => self.marks.begin && self.stage != Stage::Begun,
             // From a command that came by file, after it has shown itself to the person.
             [b"7713", b"begin", nonce] => ours(nonce),
             [b"7713", b"end", nonce] if ours(nonce) => {
@@ -196,8 +206,8 @@ impl Perform for Page {
             _ => false,
         };
         if begins {
-            let nonce = std::mem::take(&mut self.nonce);
-            *self = Self { nonce, stage: Stage::Begun, ..Self::default() };
+            let marks = std::mem::take(&mut self.marks);
+            *self = Self { marks, stage: Stage::Begun, ..Self::default() };
         }
     }
 }
@@ -211,7 +221,7 @@ mod tests {
 
     /// Feeds it a byte at a time, since a read can end anywhere.
     fn text(stream: &str) -> String {
-        let mut transcript = Transcript::new("n");
+        let mut transcript = Transcript::new(Some(Marks { nonce: "n".into(), begin: true }));
         stream.bytes().for_each(|byte| transcript.feed(&[byte]));
         assert!(transcript.has_ended());
         transcript.output().text

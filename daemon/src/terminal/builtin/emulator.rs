@@ -45,7 +45,7 @@ impl Emulator {
     }
 
     pub fn screen(&self, scrollback: Option<usize>) -> Screen {
-        let kept = &self.scrollback.0;
+        let kept = &self.scrollback.rows;
         let rows_above = scrollback.map_or(0, |rows| kept.len().saturating_sub(rows));
         let visible: Vec<PlainRow> =
             self.screen.screen().visible_rows().map(PlainRow::of).collect();
@@ -76,22 +76,36 @@ impl PlainRow {
 }
 
 #[derive(Default)]
-struct Scrollback(VecDeque<PlainRow>);
+struct Scrollback {
+    rows: VecDeque<PlainRow>,
+    /// avt hands rows over only at the end of a feed, even those erased in the course of it.
+    erased_in_advance: usize,
+}
 
 impl Observer for Scrollback {
     type Output = ();
 
-    fn before(&mut self, _: &mut Observation<'_>, operation: &Operation<'_>) {
-        if matches!(operation, Operation::Function(Function::Ed(EdScope::SavedLines))) {
-            self.0.clear();
+    fn before(&mut self, context: &mut Observation<'_>, operation: &Operation<'_>) {
+        match operation {
+            Operation::Function(Function::Ed(EdScope::SavedLines)) => {
+                self.rows.clear();
+                let held = context.terminal().primary_screen().all_rows().count();
+                self.erased_in_advance = held.saturating_sub(ROWS.into());
+            }
+            Operation::Function(Function::Ris) => self.erased_in_advance = 0,
+            _ => {}
         }
     }
 
     fn evicted(&mut self, _: &mut Observation<'_>, row: &Row) {
-        if self.0.len() == SCROLLBACK_ROWS {
-            self.0.pop_front();
+        if self.erased_in_advance > 0 {
+            self.erased_in_advance -= 1;
+            return;
         }
-        self.0.push_back(PlainRow::of(row));
+        if self.rows.len() == SCROLLBACK_ROWS {
+            self.rows.pop_front();
+        }
+        self.rows.push_back(PlainRow::of(row));
     }
 
     fn end(&mut self, _: &mut Observation<'_>) {}

@@ -2,45 +2,31 @@
 //! and they end with the daemon.
 
 mod emulator;
+mod session;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::{BackendKind, Tty};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::Child;
-use tokio::sync::mpsc;
-use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 
-use self::emulator::{COLUMNS, Emulator, ROWS};
+use self::emulator::{COLUMNS, ROWS};
+use self::session::Session;
 use super::backend::{self, Backend, Capabilities, ERASE_ALL, Listing, Screen, Tab};
 use super::tap::Tap;
 
 const MAX_TERMINALS: usize = 64;
-/// How long a shell gets to end its jobs after a hang-up.
-const HANGUP_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Builtin {
     shell: PathBuf,
     environment: Vec<(OsString, OsString)>,
     sessions: Arc<Mutex<BTreeMap<u64, Arc<Session>>>>,
     opened: AtomicU64,
-}
-
-struct Session {
-    tab: Tab,
-    emulator: Mutex<Emulator>,
-    taps: Mutex<Vec<Weak<Tap>>>,
-    keyboard: mpsc::Sender<String>,
-    closing: CancellationToken,
 }
 
 impl Builtin {
@@ -66,7 +52,10 @@ impl Builtin {
         session.ok_or_else(|| backend::closed(&tab.tty))
     }
 
-    fn spawn(&self, cwd: &Path) -> anyhow::Result<(pty_process::Pty, Child, Tab)> {
+    fn spawn(
+        &self,
+        cwd: &Path,
+    ) -> anyhow::Result<(Arc<Session>, impl Future<Output = ()> + use<>)> {
         let (pty, device) = pty_process::open()?;
         pty.resize(pty_process::Size::new(ROWS, COLUMNS))?;
         let tty = rustix::termios::ttyname(&device, Vec::new())?.into_string()?;
@@ -94,54 +83,7 @@ impl Builtin {
             in_copy_mode: false,
             on_alternate_screen: false,
         };
-        Ok((pty, child, tab))
-    }
-}
-
-impl Session {
-    fn describe(&self) -> Tab {
-        Tab { on_alternate_screen: self.emulator.lock().on_alternate_screen(), ..self.tab.clone() }
-    }
-
-    /// Moves bytes both ways until the shell exits or the terminal is closed.
-    async fn pump(
-        &self,
-        mut pty: pty_process::Pty,
-        mut shell: Child,
-        mut keys: mpsc::Receiver<String>,
-    ) {
-        let (mut reader, mut writer) = pty.split();
-        let output = async {
-            let mut buffer = vec![0; 16 * 1024];
-            // Linux reports the end of output as an error.
-            while let Ok(length @ 1..) = reader.read(&mut buffer).await {
-                let bytes = &buffer[..length];
-                let answers = self.emulator.lock().feed(bytes);
-                if !answers.is_empty() {
-                    let _ = self.keyboard.try_send(answers);
-                }
-                self.taps
-                    .lock()
-                    .retain(|tap| tap.upgrade().inspect(|tap| tap.feed(bytes)).is_some());
-            }
-        };
-        let input = async {
-            while let Some(text) = keys.recv().await {
-                let _ = writer.write_all(text.as_bytes()).await;
-            }
-        };
-        tokio::select! {
-            biased;
-            () = self.closing.cancelled() => {}
-            () = output => {}
-            () = input => {}
-            _ = shell.wait() => {}
-        }
-        // Closing the PTY hangs up on the shell, which passes that on to its jobs.
-        drop(pty);
-        if timeout(HANGUP_PATIENCE, shell.wait()).await.is_err() {
-            let _ = shell.kill().await;
-        }
+        Ok(Session::start(tab, pty.into(), child)?)
     }
 }
 
@@ -165,7 +107,7 @@ impl Backend for Builtin {
     }
 
     async fn read(&self, tab: &Tab, scrollback: Option<usize>) -> Result<Screen, Failure> {
-        Ok(self.session(tab)?.emulator.lock().screen(scrollback))
+        Ok(self.session(tab)?.emulator().screen(scrollback))
     }
 
     async fn send_line(&self, tab: &Tab, line: &str) -> Result<(), Failure> {
@@ -180,12 +122,12 @@ impl Backend for Builtin {
     }
 
     async fn watch(&self, tab: &Tab, tap: &Arc<Tap>) -> Result<(), Failure> {
-        self.session(tab)?.taps.lock().push(Arc::downgrade(tap));
+        self.session(tab)?.watch(tap);
         Ok(())
     }
 
     async fn clear(&self, tab: &Tab) -> Result<(), Failure> {
-        self.session(tab)?.emulator.lock().feed(ERASE_ALL.as_bytes());
+        self.session(tab)?.emulator().feed(ERASE_ALL.as_bytes());
         Ok(())
     }
 
@@ -200,23 +142,16 @@ impl Backend for Builtin {
                 "Close one with terminal_close_tab",
             ));
         }
-        let (pty, shell, tab) = self.spawn(cwd).map_err(|error| {
+        let (session, life) = self.spawn(cwd).map_err(|error| {
             let message = format!("cannot start {}: {error}", self.shell.display());
             Failure::new(Code::BackendFailed, message, "Check SHELL in the daemon's environment")
         })?;
-        let (keyboard, keys) = mpsc::channel(64);
-        let session = Arc::new(Session {
-            tab: tab.clone(),
-            emulator: Mutex::new(Emulator::new()),
-            taps: Mutex::default(),
-            keyboard,
-            closing: CancellationToken::new(),
-        });
-        sessions.insert(tab.window_id, session.clone());
-        let sessions = self.sessions.clone();
+        let tab = session.describe();
+        sessions.insert(tab.window_id, session);
+        let (sessions, number) = (self.sessions.clone(), tab.window_id);
         tokio::spawn(async move {
-            session.pump(pty, shell, keys).await;
-            sessions.lock().remove(&session.tab.window_id);
+            life.await;
+            sessions.lock().remove(&number);
         });
         Ok(tab)
     }

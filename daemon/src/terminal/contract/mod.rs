@@ -80,7 +80,9 @@ async fn half_typed_text_is_never_joined_or_run(rig: Rig) {
         rig.sees(half.trim()).await;
         match rig.start(command).await {
             Ok(run) => assert_eq!(rig.finish(&run).await.output, command[5..]),
-            Err(failure) => assert!(failure.message.contains("has typed"), "{failure}"),
+            Err(failure) => {
+                assert!(failure.message.contains("has typed"), "{failure}\n{}", rig.text().await)
+            }
         }
         assert!(!rig.home.join(half[6..].trim()).exists());
         // From version 4, fish erases a cancelled line.
@@ -105,6 +107,7 @@ async fn a_running_command_is_busy_until_the_person_interrupts_it(rig: Rig) {
 async fn a_forced_line_goes_to_the_program_and_has_no_exit_code(rig: Rig) {
     let program = rig.start("tr a-z A-Z").await.unwrap();
     rig.looks(|look| look.foreground.name == "tr").await;
+    rig.sees("A-Z").await;
     assert_eq!(rig.start("two\nlines").await.err().unwrap().code, Code::Unsupported);
     let ran = rig.run("shout").await;
     assert_eq!((&*ran.output, ran.exit_code), ("SHOUT", None));

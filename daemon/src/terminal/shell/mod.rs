@@ -14,6 +14,8 @@ pub use self::channel::Channel;
 use self::channel::{Event, Line};
 pub use self::delivery::MAX_TYPED_BYTES;
 pub use self::dialect::Dialect;
+use super::backend::Screen;
+use super::transcript::Marks;
 use super::{Terminal, poll};
 use crate::files;
 use crate::os::{self, ProcessId, Signal};
@@ -24,8 +26,11 @@ const ASK_KEY: &str = "\x1b[7713~";
 const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
 /// Some prompts run git and more.
 const PROMPT_PATIENCE: Duration = Duration::from_secs(5);
-/// fish shows no sign of cancelling an empty line.
-const FISH_CANCEL_PATIENCE: Duration = Duration::from_millis(300);
+/// zsh and fish miss an interrupt that comes while they are drawing.
+const CANCEL_ATTEMPTS: u32 = 5;
+const CANCEL_PATIENCE: Duration = Duration::from_millis(400);
+/// A screen unchanged for this long has been drawn.
+const STILL: Duration = Duration::from_millis(40);
 
 /// The folder of hooks and side channels.
 pub struct Hooks {
@@ -73,6 +78,7 @@ pub struct Prepared {
     pub line: String,
     /// How many lines of the command are shown between that line and the output.
     pub shown_lines: usize,
+    pub marks: Marks,
     pub channel: Channel,
 }
 
@@ -80,14 +86,17 @@ impl Shell<'_> {
     pub async fn prepare(&self, command: &str, hold_prompt: bool) -> Result<Prepared, Failure> {
         self.make_ready().await?;
         let channel = self.arm(hold_prompt)?;
+        let marks =
+            Marks { nonce: channel.nonce.clone(), begin: self.hook_answers() == Some(true) };
         if delivery::can_be_typed(command, self.dialect) {
-            return Ok(Prepared { line: command.into(), shown_lines: 0, channel });
+            return Ok(Prepared { line: command.into(), shown_lines: 0, marks, channel });
         }
         let script = delivery::script(command, self.dialect, &channel.nonce);
         files::write_private(&channel.script_path(), &script).map_err(|e| self.unwritable(e))?;
         Ok(Prepared {
             line: self.dialect.source_line(&channel.script_path()),
             shown_lines: command.split('\n').count(),
+            marks,
             channel,
         })
     }
@@ -111,10 +120,8 @@ impl Shell<'_> {
     }
 
     async fn make_ready(&self) -> Result<(), Failure> {
-        let answers: Option<bool> =
-            fs::read_to_string(self.record()).ok().and_then(|r| r.parse().ok());
         let can_ask = self.dialect != Dialect::Bash || self.terminal.capabilities().sends_keys;
-        let line = match answers {
+        let line = match self.hook_answers() {
             Some(true) if can_ask => self.ask_about_line().await?,
             Some(_) => Some(Line::Unsure),
             None => None,
@@ -163,28 +170,53 @@ impl Shell<'_> {
     /// Whether the hook saw the new prompt.
     async fn cancel_line_with_hook(&self) -> Result<bool, Failure> {
         let channel = self.arm(false)?;
-        self.interrupt()?;
-        Ok(poll::until(ANSWER_PATIENCE, || channel.exit_code()).await.is_some())
+        for attempt in 0..CANCEL_ATTEMPTS {
+            self.interrupt().await?;
+            if poll::until(CANCEL_PATIENCE, || channel.exit_code()).await.is_some() {
+                if attempt > 0 {
+                    // The earlier interrupt may only have been slow, and another prompt may follow.
+                    self.terminal.await_still_screen(CANCEL_PATIENCE).await;
+                }
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The only proof is a new prompt on the screen. A shell can be set to ignore the interrupt.
     async fn cancel_line_without_hook(&self) -> Result<(), Failure> {
+        // fish shows no sign of cancelling an empty line, and nothing makes it ignore the interrupt.
         let fish = self.dialect == Dialect::Fish;
+        let patience = if fish { STILL } else { CANCEL_PATIENCE };
+        self.terminal.await_still_screen(STILL).await;
         let before = self.terminal.screen(Some(0)).await?;
-        self.interrupt()?;
-        let patience = if fish { FISH_CANCEL_PATIENCE } else { PROMPT_PATIENCE };
-        if !self.terminal.screen_changes(&before, patience).await? && !fish {
+        // A change in the last line alone could be the person typing on.
+        let above_last = |screen: &Screen| {
+            (screen.rows_above, screen.lines.split_last().map(|(_, above)| above.to_vec()))
+        };
+        let mut cancelled = false;
+        for _ in 0..CANCEL_ATTEMPTS {
+            self.interrupt().await?;
+            cancelled = self
+                .terminal
+                .screen_becomes(patience, |now| above_last(now) != above_last(&before))
+                .await?;
+            if cancelled {
+                break;
+            }
+        }
+        if !cancelled && !fish {
             return Err(self.unresponsive("ignored Ctrl-C, so its line may not be empty"));
         }
+        // Keys that arrive while the shell is still cancelling are thrown away with the line.
+        self.terminal.await_still_screen(STILL).await;
         self.await_prompt().await
     }
 
     /// Does what Ctrl-C does, on any back end. Half-typed text stays on the screen.
-    fn interrupt(&self) -> Result<(), Failure> {
+    async fn interrupt(&self) -> Result<(), Failure> {
         // The person may have started something since the gate looked.
-        if !self.terminal.look()?.is_prompt_of(self.process) {
-            return Err(self.unresponsive("has left its prompt"));
-        }
+        self.await_prompt().await?;
         let _ = os::discard_input(&self.terminal.id.tty);
         self.signal(Signal::INT)
     }
@@ -192,7 +224,12 @@ impl Shell<'_> {
     async fn await_prompt(&self) -> Result<(), Failure> {
         let at_prompt = || self.terminal.look().ok().filter(|look| look.is_prompt_of(self.process));
         let found = poll::until(PROMPT_PATIENCE, at_prompt).await;
-        found.map(drop).ok_or_else(|| self.unresponsive("did not come back to its prompt"))
+        found.ok_or_else(|| self.unresponsive("did not come back to its prompt"))?;
+        if self.dialect == Dialect::Sh {
+            // With no line editor, keys that come before the prompt are echoed before it.
+            self.terminal.await_still_screen(STILL).await;
+        }
+        Ok(())
     }
 
     fn signal(&self, signal: Signal) -> Result<(), Failure> {
@@ -202,6 +239,11 @@ impl Shell<'_> {
 
     fn arm(&self, hold: bool) -> Result<Channel, Failure> {
         Channel::arm(&self.hooks.dir, self.process.pid, hold).map_err(|e| self.unwritable(e))
+    }
+
+    /// `None` if this shell has no hook yet.
+    fn hook_answers(&self) -> Option<bool> {
+        fs::read_to_string(self.record()).ok()?.parse().ok()
     }
 
     /// Exists once this shell has the hook, so that a restarted daemon need not load it again.

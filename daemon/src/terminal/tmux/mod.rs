@@ -22,6 +22,7 @@ use self::pane::{Address, Format};
 use self::protocol::{quote, quote_format_literal};
 use self::server::Server;
 use super::backend::{self, Backend, Capabilities, ERASE_ALL, Listing, Screen, Tab};
+use super::poll;
 use super::tap::Tap;
 use crate::os;
 
@@ -85,15 +86,12 @@ impl Tmux {
         let pasted = server
             .write(&format!("{set} ; paste-buffer -d -r {flags} -b {buffer} -t {pane}"))
             .await;
-        if pasted.is_err() && !tab_is_alive(tab) {
+        // The text is left in the buffer if the pane has gone.
+        if pasted.is_err() && os::process(tab.pid).is_none() {
             let _ = server.write(&format!("delete-buffer -b {buffer}")).await;
         }
         pasted.map(drop)
     }
-}
-
-fn tab_is_alive(tab: &Tab) -> bool {
-    os::process(tab.pid).is_some()
 }
 
 fn sockets_in_default_folder() -> Vec<PathBuf> {
@@ -167,8 +165,10 @@ impl Backend for Tmux {
 
     async fn clear(&self, tab: &Tab) -> Result<(), Failure> {
         // `send-keys -R` would also reset the modes that the running program has set.
-        os::write_to_screen(&tab.tty, ERASE_ALL).map_err(|error| {
-            let message = format!("cannot write to {}: {error}", tab.tty);
+        // A write is turned down while another process is in the middle of one.
+        let write = || os::write_to_screen(&tab.tty, ERASE_ALL).ok();
+        poll::until(Duration::from_secs(1), write).await.ok_or_else(|| {
+            let message = format!("{} takes no output", tab.tty);
             Failure::new(
                 Code::BackendFailed,
                 message,
