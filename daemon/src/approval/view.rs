@@ -86,7 +86,7 @@ impl Request {
             }
             Reason::CloseBusy => Some(format!("This ends {}, which is running there.", program()?)),
             Reason::Policy(Change { from: Some(Level::Forbidden), .. }) => {
-                Some("This weakens a FORBIDDEN rule. What it blocks today could then run.".into())
+                Some("This weakens a FORBIDDEN rule: what it blocks could then run.".into())
             }
             Reason::Policy(Change { to: Some(Level::Safe), .. }) => {
                 Some("Commands that match will run without asking you.".into())

@@ -15,7 +15,7 @@ pub struct Consent(pub(super) Decider);
 
 impl Consent {
     /// Needs a menu's own event, which no socket message can carry.
-    pub fn by_click(_: &muda::MenuEvent) -> Self {
+    pub fn by_click(_: &os::Clicked) -> Self {
         Self(Decider::Menu)
     }
 }

@@ -59,9 +59,14 @@ impl Gate {
         Ok(self.terminals.find(tty).await?.id)
     }
 
+    /// So that the person is not asked a question whose yes would be refused.
+    pub fn check_answerable(&self, id: RequestId) -> Result<(), Failure> {
+        self.check_pause(&self.queue.find(id)?.request.operation)
+    }
+
     pub fn approve(&self, id: RequestId, consent: Consent) -> Result<(), Failure> {
+        self.check_answerable(id)?;
         let ticket = self.queue.find(id)?;
-        self.check_pause(&ticket.request.operation)?;
         self.queue.approve(&ticket, consent.0)?;
         if let Some(target) = &ticket.request.target {
             self.release_requests_for(&target.terminal, consent);

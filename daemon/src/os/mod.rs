@@ -2,18 +2,21 @@
 
 #![allow(unsafe_code)]
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod system;
+mod tray;
 mod unix;
 
 use serde::{Deserialize, Serialize};
 
-pub use system::{
-    EventLoop, Notifier, UTF8_LOCALE, arguments, children, cwd, has_desktop, menu_bar_is_visible,
-    process, show_icon,
+pub use system::UTF8_LOCALE;
+pub use system::desktop::{EventLoop, Notifier, Tray, has_desktop, menu_bar_is_visible};
+pub use system::process::{arguments, children, cwd, process};
+pub use tray::{Clicked, Item, TrayState};
+pub use unix::{
+    Signal, TtyMode, detach, discard_input, pollable, signal, tty_mode, write_to_screen,
 };
-pub use unix::{Signal, TtyMode, detach, discard_input, signal, tty_mode, write_to_screen};
 
 /// Names one process for good, where a pid alone would be reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -54,11 +57,4 @@ pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
     std::iter::successors(process(pid), |child| {
         (child.parent != child.id.pid && child.parent != 0).then(|| process(child.parent))?
     })
-}
-
-fn decode_icon(png: &[u8]) -> anyhow::Result<tray_icon::Icon> {
-    let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info()?;
-    let mut rgba = vec![0; reader.output_buffer_size().unwrap_or_default()];
-    let frame = reader.next_frame(&mut rgba)?;
-    Ok(tray_icon::Icon::from_rgba(rgba, frame.width, frame.height)?)
 }

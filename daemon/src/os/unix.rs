@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -10,6 +11,7 @@ use rustix::process::Pid;
 pub use rustix::process::Signal;
 use rustix::termios::{self, InputModes, LocalModes, QueueSelector};
 use termgate_proto::values::Tty;
+use tokio::io::unix::AsyncFd;
 
 /// How the program in a terminal has asked for its input.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +44,12 @@ pub fn write_to_screen(tty: &Tty, text: &str) -> io::Result<()> {
 fn open(tty: &Tty) -> io::Result<File> {
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     Ok(rustix::fs::open(tty.as_str(), flags, Mode::empty())?.into())
+}
+
+/// Lets tokio wait on a descriptor that is already non-blocking.
+pub fn pollable(descriptor: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
+    // SAFETY: an `OwnedFd` keeps one descriptor open for as long as it lives.
+    Ok(unsafe { AsyncFd::register(descriptor) }?)
 }
 
 pub fn signal(pid: u32, signal: Signal) -> io::Result<()> {

@@ -57,6 +57,7 @@ async fn answer(gate: &Gate, pid: u32, control: Control) -> ToCli {
 
 async fn review(gate: &Gate, pid: u32, id: &str) -> Result<(RequestView, Consent), Failure> {
     let view = waiting(gate, id)?;
+    gate.check_answerable(view.id)?;
     let consent = gate.consent_from_cli(pid, "approve", Card::of(&view).fits_in_menu()).await?;
     Ok((view, consent))
 }

@@ -1,11 +1,11 @@
 //! What is in the menu.
 
-use muda::{CheckMenuItem, IsMenuItem, Menu, MenuId, MenuItem, PredefinedMenuItem, Submenu};
 use serde::{Deserialize, Serialize};
 use termgate_proto::control::{Overview, RequestView, TerminalView};
 use termgate_proto::values::{RequestId, Tty};
 
 use super::card::{Card, lay_out, short_id};
+use crate::os::{Clicked, Item, TrayState};
 use crate::text::abridged;
 
 /// What a click means. Each item carries its own as its id, so none can be taken for another's.
@@ -21,107 +21,92 @@ pub enum Click {
 }
 
 impl Click {
-    pub fn of(id: &MenuId) -> Option<Self> {
-        serde_json::from_str(id.as_ref()).ok()
+    pub fn of(clicked: &Clicked) -> Option<Self> {
+        serde_json::from_str(clicked.id()).ok()
     }
 
-    fn id(&self) -> MenuId {
-        serde_json::to_string(self).unwrap_or_default().into()
+    fn entry(&self, label: &str, enabled: bool, checked: Option<bool>) -> Item {
+        Item::Entry {
+            label: label.into(),
+            id: serde_json::to_string(self).unwrap_or_default(),
+            enabled,
+            checked,
+        }
     }
 }
 
-type Items = Vec<Box<dyn IsMenuItem>>;
-
-pub fn status_line(overview: &Overview) -> String {
-    let waiting = match overview.pending.len() {
+pub fn build(overview: &Overview) -> TrayState {
+    let Overview { paused, pending, terminals, faults, .. } = overview;
+    let waiting = match pending.len() {
         0 => "No requests waiting".into(),
         1 => "1 request waiting".into(),
         count => format!("{count} requests waiting"),
     };
-    if overview.paused { format!("Paused. {waiting}") } else { waiting }
-}
-
-pub fn build(overview: &Overview) -> muda::Result<Menu> {
-    let mut items: Items = vec![note(&status_line(overview))];
-    for view in &overview.pending {
-        items.push(request(view, overview.paused)?);
-    }
-    items.extend(
-        overview
-            .faults
-            .iter()
-            .flat_map(|fault| lay_out(fault, "⚠ ", "   "))
-            .map(|line| note(&line)),
+    let status = if *paused { format!("Paused. {waiting}") } else { waiting };
+    let mut menu = vec![note(&status)];
+    menu.extend(pending.iter().map(|view| request(view, *paused)));
+    menu.extend(
+        faults.iter().flat_map(|fault| lay_out(fault, "⚠ ", "   ")).map(|line| emphasis(&line)),
     );
-    items.push(separator());
 
     let (shared, private): (Vec<_>, Vec<_>) =
-        overview.terminals.iter().partition(|terminal| terminal.shared);
-    items.push(note(if shared.is_empty() { "No terminals shared" } else { "Shared with agents" }));
-    items.extend(shared.into_iter().map(terminal));
-    let mut others: Items = private.into_iter().map(terminal).collect();
-    others.push(button("Look for terminals", Click::LookForTerminals, true));
-    items.push(submenu("Share a terminal", &others)?);
-    items.push(separator());
+        terminals.iter().partition(|terminal| terminal.shared);
+    menu.extend([
+        Item::Separator,
+        note(if shared.is_empty() { "No terminals shared" } else { "Shared with agents" }),
+    ]);
+    menu.extend(shared.into_iter().map(terminal));
+    let others = private.into_iter().map(terminal).chain([Click::LookForTerminals.entry(
+        "Look for terminals",
+        true,
+        None,
+    )]);
+    menu.push(Item::Submenu { label: "Share a terminal".into(), items: others.collect() });
 
-    let toggle = if overview.paused { Click::Resume } else { Click::Pause };
-    items.push(Box::new(CheckMenuItem::with_id(toggle.id(), "Pause", true, overview.paused, None)));
-    items.push(button("Quit", Click::Quit, true));
-    Menu::with_items(&borrowed(&items))
+    let toggle = if *paused { Click::Resume } else { Click::Pause };
+    menu.extend([
+        Item::Separator,
+        toggle.entry("Pause", true, Some(*paused)),
+        Click::Quit.entry("Quit", true, None),
+    ]);
+    TrayState {
+        waiting: pending.len(),
+        paused: *paused,
+        tooltip: format!("termgate: {status}"),
+        menu,
+    }
 }
 
-fn request(view: &RequestView, paused: bool) -> muda::Result<Box<dyn IsMenuItem>> {
+fn request(view: &RequestView, paused: bool) -> Item {
     let card = Card::of(view);
-    let mut items: Items = vec![note(&card.title)];
+    let mut items = vec![note(&card.title)];
     items.extend(card.warnings.iter().map(|line| emphasis(line)));
     // Allow is offered only beside the whole command.
     if card.fits_in_menu() {
         items.extend(card.subject.iter().map(|line| emphasis(line)));
-        items.push(separator());
+        items.push(Item::Separator);
         items.extend(card.details.iter().map(|line| note(line)));
-        items.push(separator());
-        items.push(button("Allow", Click::Allow(view.id), !(paused && view.writes)));
+        items.push(Item::Separator);
+        items.push(Click::Allow(view.id).entry("Allow", !(paused && view.writes), None));
     } else {
         items.push(note("Too long to show here. To read it and answer, run:"));
         items.push(emphasis(&format!("termgate approve {}", short_id(view))));
-        items.push(separator());
+        items.push(Item::Separator);
     }
-    items.push(button("Deny", Click::Deny(view.id), true));
-    submenu(&card.headline, &items)
+    items.push(Click::Deny(view.id).entry("Deny", true, None));
+    Item::Submenu { label: card.headline, items }
 }
 
-fn terminal(view: &TerminalView) -> Box<dyn IsMenuItem> {
+fn terminal(view: &TerminalView) -> Item {
     let click = Click::SetShared { tty: view.tty.clone(), pid: view.pid, shared: !view.shared };
-    let text = label(&format!("{} ({})", abridged(&view.name, 50), view.tty));
-    Box::new(CheckMenuItem::with_id(click.id(), text, true, view.shared, None))
+    click.entry(&format!("{} ({})", abridged(&view.name, 50), view.tty), true, Some(view.shared))
 }
 
-fn button(text: &str, click: Click, enabled: bool) -> Box<dyn IsMenuItem> {
-    Box::new(MenuItem::with_id(click.id(), text, enabled, None))
-}
-
-fn note(text: &str) -> Box<dyn IsMenuItem> {
-    Box::new(MenuItem::new(label(text), false, None))
+fn note(text: &str) -> Item {
+    Item::Entry { label: text.into(), id: String::new(), enabled: false, checked: None }
 }
 
 /// Enabled only so that it is not greyed out. A click does nothing.
-fn emphasis(text: &str) -> Box<dyn IsMenuItem> {
-    Box::new(MenuItem::new(label(text), true, None))
-}
-
-fn separator() -> Box<dyn IsMenuItem> {
-    Box::new(PredefinedMenuItem::separator())
-}
-
-fn submenu(text: &str, items: &Items) -> muda::Result<Box<dyn IsMenuItem>> {
-    Ok(Box::new(Submenu::with_items(label(text), true, &borrowed(items))?))
-}
-
-fn borrowed(items: &Items) -> Vec<&dyn IsMenuItem> {
-    items.iter().map(AsRef::as_ref).collect()
-}
-
-/// A lone `&` marks a shortcut and disappears.
-fn label(text: &str) -> String {
-    text.replace('&', "&&")
+fn emphasis(text: &str) -> Item {
+    Item::Entry { label: text.into(), id: String::new(), enabled: true, checked: None }
 }

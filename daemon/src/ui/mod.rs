@@ -6,64 +6,57 @@ mod notify;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use muda::{Menu, MenuEvent};
-use termgate_proto::control::Overview;
+use futures_util::future::{FutureExt, OptionFuture};
 use termgate_proto::reply::Failure;
-use tray_icon::{TrayIcon, TrayIconBuilder};
 
 pub use self::card::{Card, short_id};
 use self::menu::Click;
 use self::notify::News;
 use crate::audit::Decider;
 use crate::gate::{Consent, Gate};
-use crate::os::{self, EventLoop};
+use crate::os::{Clicked, EventLoop, Tray, TrayState};
 
 /// For what sends no event: a terminal that closed, a host that exited, a file that was saved.
 const REFRESH_EVERY: Duration = Duration::from_secs(3);
 /// Lets a burst of changes become one redraw.
 const REDRAW_GAP: Duration = Duration::from_millis(20);
 
+/// Xfce's panel misses changes that come while it is still taking in a new icon.
+const PANEL_SETUP: Duration = Duration::from_millis(500);
+
+type Sender = Arc<dyn Fn(Event) + Send + Sync>;
+
 enum Event {
     Start,
-    Show(Overview),
-    Click(MenuEvent),
+    Show(TrayState),
+    Click(Clicked),
     Stop,
 }
 
-/// Shows the menu bar while `serve` runs, or goes without if there is none. Needs the main thread.
+/// Shows the menu bar, whenever there is one, while `serve` runs. Needs the main thread.
 pub fn run(gate: &Arc<Gate>, serve: impl Future<Output = ()> + Send + 'static) {
     let events = EventLoop::new();
-    let send = Arc::new(events.sender());
-    let on_click = send.clone();
-    MenuEvent::set_event_handler(Some(Arc::new(move |click| on_click(Event::Click(click)))));
+    let send: Sender = Arc::new(events.sender());
     // macOS wants its event loop running before an icon is made.
     send(Event::Start);
-    let (mut serve, mut tray) = (Some(serve), None);
+    let mut serve = Some(serve);
+    let mut bar = MenuBar { gate, send: send.clone(), tray: None, shown: None, last_try: None };
     events.run(|event| {
         match event {
             Event::Start => {
-                tray = Tray::new()
-                    .inspect_err(|error| tracing::info!("running without a menu bar: {error}"))
-                    .ok();
-                if tray.is_some() {
-                    gate.has_menu.store(true, Ordering::Relaxed);
-                    let send = send.clone();
-                    tokio::spawn(publish(gate.clone(), move |overview| {
-                        send(Event::Show(overview))
-                    }));
-                }
-                let (serve, send) = (serve.take(), send.clone());
-                tokio::spawn(async move {
-                    futures_util::future::OptionFuture::from(serve).await;
-                    send(Event::Stop);
-                });
+                bar.show(
+                    gate.overview().map(|overview| menu::build(&overview)).unwrap_or_default(),
+                );
+                tokio::spawn(publish(gate.clone(), send.clone()));
+                let send = send.clone();
+                tokio::spawn(OptionFuture::from(serve.take()).map(move |_| send(Event::Stop)));
             }
-            Event::Show(overview) => tray.iter_mut().for_each(|tray| tray.show(overview.clone())),
+            Event::Show(state) => bar.show(state),
             Event::Click(click) => {
                 // A check item has flipped itself, whether or not the click comes to anything.
-                tray.iter_mut().for_each(|tray| tray.is_stale = true);
+                bar.shown = None;
                 tokio::spawn(obey(gate.clone(), click));
             }
             Event::Stop => return false,
@@ -72,13 +65,49 @@ pub fn run(gate: &Arc<Gate>, serve: impl Future<Output = ()> + Send + 'static) {
     });
 }
 
-async fn publish(gate: Arc<Gate>, show: impl Fn(Overview)) {
+struct MenuBar<'a> {
+    gate: &'a Gate,
+    send: Sender,
+    tray: Option<Tray>,
+    shown: Option<TrayState>,
+    last_try: Option<Instant>,
+}
+
+impl MenuBar<'_> {
+    fn show(&mut self, state: TrayState) {
+        self.tray.take_if(|tray| !tray.is_alive());
+        match &self.tray {
+            // Redrawing can close the menu under the pointer, so it is done only for news.
+            Some(_) if self.shown.as_ref() == Some(&state) => {}
+            Some(tray) => tray
+                .show(&state)
+                .unwrap_or_else(|error| tracing::error!("cannot draw the menu: {error}")),
+            None if self.last_try.is_some_and(|time| time.elapsed() < REFRESH_EVERY) => {}
+            // The daemon can start before a desktop does, and outlive it.
+            None => {
+                let send = self.send.clone();
+                let tray = Tray::new(state.clone(), move |click| send(Event::Click(click)));
+                if let (Err(error), None) = (&tray, self.last_try.replace(Instant::now())) {
+                    tracing::info!("running without a menu bar: {error}");
+                }
+                self.tray = tray.ok();
+            }
+        }
+        self.shown = Some(state);
+        self.gate.has_menu.store(self.tray.is_some(), Ordering::Relaxed);
+    }
+}
+
+async fn publish(gate: Arc<Gate>, send: Sender) {
     let notifications = notify::spawn();
     let (mut changes, mut reminders) = (gate.changed.subscribe(), gate.reminders.subscribe());
+    tokio::time::sleep(PANEL_SETUP).await;
     loop {
         if let Ok(overview) = gate.overview() {
-            let _ = notifications.send(News::Waiting(overview.pending.clone()));
-            show(overview);
+            send(Event::Show(menu::build(&overview)));
+            if gate.has_menu.load(Ordering::Relaxed) {
+                let _ = notifications.send(News::Waiting(overview.pending));
+            }
         }
         tokio::time::sleep(REDRAW_GAP).await;
         tokio::select! {
@@ -90,9 +119,9 @@ async fn publish(gate: Arc<Gate>, show: impl Fn(Overview)) {
     }
 }
 
-async fn obey(gate: Arc<Gate>, event: MenuEvent) {
-    if let Some(click) = Click::of(event.id())
-        && let Err(failure) = carry_out(&gate, click, Consent::by_click(&event)).await
+async fn obey(gate: Arc<Gate>, clicked: Clicked) {
+    if let Some(click) = Click::of(&clicked)
+        && let Err(failure) = carry_out(&gate, click, Consent::by_click(&clicked)).await
     {
         tracing::warn!("a click in the menu came to nothing: {}", failure.message);
     }
@@ -115,39 +144,4 @@ async fn carry_out(gate: &Gate, click: Click, consent: Consent) -> Result<(), Fa
         Click::Quit => gate.stopping.cancel(),
     }
     Ok(())
-}
-
-struct Tray {
-    icon: TrayIcon,
-    shown: Option<Overview>,
-    is_stale: bool,
-}
-
-impl Tray {
-    fn new() -> anyhow::Result<Self> {
-        let icon =
-            TrayIconBuilder::new().with_id("termgate").with_menu(Box::new(Menu::new())).build()?;
-        Ok(Self { icon, shown: None, is_stale: false })
-    }
-
-    fn show(&mut self, mut overview: Overview) {
-        // The menu does not list them, and redrawing it would close it under the pointer.
-        overview.hosts.clear();
-        if !std::mem::take(&mut self.is_stale) && self.shown.as_ref() == Some(&overview) {
-            return;
-        }
-        if let Err(error) = self.draw(&overview) {
-            tracing::error!("cannot draw the menu: {error}");
-        }
-        self.shown = Some(overview);
-    }
-
-    fn draw(&self, overview: &Overview) -> anyhow::Result<()> {
-        // On Linux a menu of the same shape keeps its item numbers, so a click meant for the old
-        // one could allow a request that nobody has read. An empty menu in between retires them.
-        self.icon.set_menu(Some(Box::new(Menu::new())));
-        self.icon.set_menu(Some(Box::new(menu::build(overview)?)));
-        self.icon.set_tooltip(Some(format!("termgate: {}", menu::status_line(overview))))?;
-        os::show_icon(&self.icon, overview.pending.len(), overview.paused)
-    }
 }

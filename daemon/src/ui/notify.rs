@@ -8,7 +8,7 @@ use termgate_proto::values::RequestId;
 
 use super::card::Card;
 use crate::os::Notifier;
-use crate::text::abridged;
+use crate::text::{abridged, visible};
 
 pub enum News {
     Waiting(Vec<RequestView>),
@@ -47,7 +47,8 @@ pub fn spawn() -> mpsc::Sender<News> {
 /// It has no buttons, since it may show only part of the request.
 fn body(view: &RequestView) -> String {
     let card = Card::of(view);
-    let mut lines = card.warnings;
+    let mut lines: Vec<String> =
+        view.warnings.iter().map(|warning| format!("⚠ {}", visible(warning))).collect();
     lines.extend(card.subject.iter().take(3).cloned());
     lines.extend((card.subject.len() > 3).then(|| "…".into()));
     lines.extend(view.terminal.iter().map(|name| format!("In {}", abridged(name, 50))));

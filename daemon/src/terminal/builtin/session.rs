@@ -37,7 +37,7 @@ impl Session {
         pty: OwnedFd,
         shell: Child,
     ) -> io::Result<(Arc<Self>, impl Future<Output = ()>)> {
-        let pty = Arc::new(AsyncFd::new(pty)?);
+        let pty = Arc::new(crate::os::pollable(pty)?);
         let (keyboard, keys) = mpsc::channel(64);
         let session = Arc::new(Self {
             tab,

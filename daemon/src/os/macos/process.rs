@@ -1,24 +1,11 @@
-//! macOS: libproc for processes, AppKit through tao for the menu bar.
-//!
-//! This file is type-checked on Linux by `scripts/check-macos`. It has not run on a Mac.
+//! Processes, from libproc.
 
 use std::ffi::{OsStr, c_char, c_int};
 use std::mem::{self, MaybeUninit};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::process::Command;
-use std::sync::Once;
 
-use tao::event::Event;
-use tao::event_loop::{ControlFlow, EventLoopBuilder};
-use tao::platform::macos::{ActivationPolicy, EventLoopExtMacOS};
-use tao::platform::run_return::EventLoopExtRunReturn;
-use termgate_proto::values::RequestId;
-use tray_icon::TrayIcon;
-
-use super::{Device, Process, ProcessId};
-
-pub const UTF8_LOCALE: &str = "en_US.UTF-8";
+use crate::os::{Device, Process, ProcessId};
 
 /// A plain C struct, valid for any bytes, that `proc_pidinfo` fills for `FLAVOR`.
 trait PidInfo: Sized {
@@ -106,72 +93,4 @@ pub fn cwd(pid: u32) -> Option<PathBuf> {
 
 fn until_nul(text: &[c_char]) -> Vec<u8> {
     text.iter().map(|&c| c as u8).take_while(|&byte| byte != 0).collect()
-}
-
-/// AppKit must not be started outside a graphical login, as over ssh.
-pub fn has_desktop() -> bool {
-    let manager = Command::new("/bin/launchctl").arg("managername").output();
-    manager.is_ok_and(|output| output.stdout.trim_ascii() == b"Aqua")
-}
-
-/// A graphical login always has a menu bar.
-pub async fn menu_bar_is_visible() -> bool {
-    true
-}
-
-pub fn show_icon(tray: &TrayIcon, waiting: usize, paused: bool) -> anyhow::Result<()> {
-    let png: &[u8] = if paused {
-        include_bytes!("../../assets/template-paused.png")
-    } else {
-        include_bytes!("../../assets/template.png")
-    };
-    tray.set_title(Some(if waiting == 0 { String::new() } else { waiting.to_string() }));
-    Ok(tray.set_icon_templated(Some(super::decode_icon(png)?))?)
-}
-
-/// Must be made and run on the main thread.
-pub struct EventLoop<T: 'static>(tao::event_loop::EventLoop<T>);
-
-impl<T: Send + 'static> EventLoop<T> {
-    pub fn new() -> Self {
-        let mut events = EventLoopBuilder::with_user_event().build();
-        // No Dock icon, and no taking the keyboard at launch.
-        events.set_activation_policy(ActivationPolicy::Accessory);
-        events.set_activate_ignoring_other_apps(false);
-        Self(events)
-    }
-
-    pub fn sender(&self) -> impl Fn(T) + Send + Sync + use<T> {
-        let proxy = parking_lot::Mutex::new(self.0.create_proxy());
-        move |event| drop(proxy.lock().send_event(event))
-    }
-
-    /// Runs until `handle` returns false.
-    pub fn run(mut self, mut handle: impl FnMut(T) -> bool) {
-        self.0.run_return(|event, _, flow| {
-            // Once set to exit, tao ignores this.
-            *flow = ControlFlow::Wait;
-            if let Event::UserEvent(event) = event
-                && !handle(event)
-            {
-                *flow = ControlFlow::Exit;
-            }
-        });
-    }
-}
-
-#[derive(Default)]
-pub struct Notifier {}
-
-impl Notifier {
-    pub fn show(&mut self, _: RequestId, summary: &str, body: &str) -> anyhow::Result<()> {
-        // A program outside an app bundle has to post under an installed app's identity.
-        static IDENTITY: Once = Once::new();
-        IDENTITY.call_once(|| drop(notify_rust::set_application("com.apple.Terminal")));
-        notify_rust::Notification::new().summary(summary).body(body).show()?;
-        Ok(())
-    }
-
-    /// notify-rust cannot take a notification back outside an app bundle.
-    pub fn withdraw(&mut self, _: RequestId) {}
 }

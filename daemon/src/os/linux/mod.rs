@@ -1,0 +1,6 @@
+//! Linux.
+
+pub mod desktop;
+pub mod process;
+
+pub const UTF8_LOCALE: &str = "C.UTF-8";

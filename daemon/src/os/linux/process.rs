@@ -1,0 +1,64 @@
+//! Processes, from `/proc`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use crate::os::{Device, Process, ProcessId};
+
+/// Start times count from boot. Mixing this in keeps a stored one from matching after a reboot.
+static BOOT: LazyLock<u64> = LazyLock::new(|| {
+    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    uuid::Uuid::parse_str(id.trim()).map_or(0, |id| id.as_u64_pair().0)
+});
+
+/// `None` once the process has exited, even if nobody has reaped it.
+pub fn process(pid: u32) -> Option<Process> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The name may itself hold spaces and parentheses.
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
+    let fields: Vec<&str> = rest.split_whitespace().collect();
+    let [state, parent, group, _session, terminal, foreground, ..] = fields[..] else {
+        return None;
+    };
+    if matches!(state, "Z" | "X") {
+        return None;
+    }
+    let started: u64 = fields.get(19)?.parse().ok()?;
+    Some(Process {
+        id: ProcessId { pid, started: started ^ *BOOT },
+        name: name.into(),
+        parent: parent.parse().ok()?,
+        group: group.parse().ok()?,
+        terminal: terminal.parse().ok().filter(|&device| device != 0).map(Device),
+        foreground_group: foreground.parse().ok(),
+    })
+}
+
+pub fn children(pid: u32) -> Vec<u32> {
+    // Not every kernel is built with these lists.
+    static LISTED: LazyLock<bool> =
+        LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
+    let entries = |dir: String| fs::read_dir(dir).into_iter().flatten().flatten();
+    if !*LISTED {
+        return entries("/proc".into())
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .filter(|&other| process(other).is_some_and(|other| other.parent == pid))
+            .collect();
+    }
+    let lists: String = entries(format!("/proc/{pid}/task"))
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
+    lists.split_whitespace().filter_map(|child| child.parse().ok()).collect()
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
+}
+
+/// `None` for another user's process.
+pub fn cwd(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}

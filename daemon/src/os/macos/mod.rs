@@ -1,0 +1,6 @@
+//! macOS. `scripts/check-macos` type-checks this code on Linux. It has not run on a Mac.
+
+pub mod desktop;
+pub mod process;
+
+pub const UTF8_LOCALE: &str = "en_US.UTF-8";

@@ -1,0 +1,17 @@
+//! The real binaries, driven as a host and a person would drive them.
+
+#![allow(clippy::unwrap_used)]
+
+mod approvals;
+mod bad_input;
+mod command_line;
+mod crashes;
+mod lifecycle;
+mod mcp;
+#[cfg(target_os = "linux")]
+mod menu_bar;
+mod policy;
+mod sharing;
+mod support;
+mod terminals;
+mod tmux;

@@ -1,0 +1,261 @@
+//! A real desktop of the test's own: Xvfb, a session bus, Xfce's panel and dunst.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Stdio};
+use std::time::Instant;
+
+use rustix::process::{Pid, Signal, kill_process};
+use zbus::OwnedVariant;
+
+use super::{World, eventually, until};
+
+pub struct Desktop<'a> {
+    world: &'a World,
+    processes: Vec<Child>,
+}
+
+#[derive(Clone, Debug)]
+pub struct MenuItem {
+    id: i32,
+    /// As the panel shows it. Empty for a separator.
+    pub label: String,
+    pub enabled: bool,
+    pub checked: bool,
+    pub items: Vec<MenuItem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Window {
+    x: usize,
+    y: usize,
+    width: usize,
+    height: usize,
+}
+
+impl<'a> Desktop<'a> {
+    /// A session bus with no panel, as in a login over ssh.
+    pub fn bus_only(world: &'a World) -> Self {
+        let mut desktop = Self { world, processes: Vec::new() };
+        let display = desktop.spawn_and_hear(
+            "Xvfb",
+            &["-displayfd", "1", "-screen", "0", "1280x720x24", "-noreset"],
+        );
+        world
+            .environment
+            .borrow_mut()
+            .extend([("DISPLAY", format!(":{display}").into()), ("NO_AT_BRIDGE", "1".into())]);
+        desktop.spawn_and_hear(
+            "dbus-daemon",
+            &["--session", "--print-address", "--address", &desktop.address()],
+        );
+        desktop
+    }
+
+    pub fn start(world: &'a World) -> Self {
+        let mut desktop = Self::bus_only(world);
+        desktop.add_panel();
+        desktop
+    }
+
+    pub fn add_panel(&mut self) {
+        let settings = self.world.home.join(".config/xfce4/xfconf/xfce-perchannel-xml");
+        fs::create_dir_all(&settings).unwrap();
+        fs::write(settings.join("xfce4-panel.xml"), include_str!("panel.xml")).unwrap();
+        self.spawn("dunst", &[]);
+        self.spawn("xfce4-panel", &["--disable-wm-check"]);
+        for name in ["org.freedesktop.Notifications", "org.kde.StatusNotifierWatcher"] {
+            let bus = "org.freedesktop.DBus";
+            until(name, || {
+                let reply = zbus::block_on(self.bus().call_method(
+                    Some(bus),
+                    "/",
+                    Some(bus),
+                    "NameHasOwner",
+                    &name,
+                ));
+                reply.unwrap().body().deserialize().unwrap()
+            });
+        }
+    }
+
+    /// termgate's menu, as it gives it to the panel.
+    pub fn menu(&self) -> Vec<MenuItem> {
+        type Layout = (i32, HashMap<String, OwnedVariant>, Vec<OwnedVariant>);
+        fn item((id, properties, children): Layout) -> MenuItem {
+            let property =
+                |name| properties.get(name).map(|value: &OwnedVariant| value.try_clone().unwrap());
+            let label = property("label").map_or(String::new(), |label| label.try_into().unwrap());
+            MenuItem {
+                id,
+                label: label
+                    .split("__")
+                    .map(|part| part.replace('_', ""))
+                    .collect::<Vec<_>>()
+                    .join("_"),
+                enabled: property("enabled").is_none_or(|enabled| enabled.try_into().unwrap()),
+                checked: property("toggle-state")
+                    .is_some_and(|state| i32::try_from(state).unwrap() == 1),
+                items: children.into_iter().map(|child| item(child.try_into().unwrap())).collect(),
+            }
+        }
+        let reply = self.ask_menu("GetLayout", &(0, -1, Vec::<String>::new())).unwrap();
+        item(reply.body().deserialize::<(u32, Layout)>().unwrap().1).items
+    }
+
+    /// Waits for the item whose label, and whose parents' labels, hold the parts of `path`.
+    #[track_caller]
+    pub fn find(&self, path: &[&str]) -> MenuItem {
+        eventually(&format!("the menu has {path:?}"), || {
+            let mut items = self.menu();
+            let mut found = None;
+            for part in path {
+                let item = items.into_iter().find(|item| item.label.contains(part))?;
+                items = item.items.clone();
+                found = Some(item);
+            }
+            found
+        })
+    }
+
+    /// Sends the message that the panel sends for a click, and returns whether it was taken.
+    pub fn choose(&self, item: &MenuItem) -> bool {
+        self.ask_menu("Event", &(item.id, "clicked", OwnedVariant::from(0), 0_u32)).is_ok()
+    }
+
+    /// Opens the menu with the real pointer, saves a screenshot, and clicks a request's answer.
+    pub fn click(&self, request: &str, answer: &str, screenshot: &str) {
+        let picture = Path::new(env!("CARGO_TARGET_TMPDIR")).join(screenshot);
+        let submenu = self.find(&[request]).items;
+        let menu = self.menu();
+        // Like a person, try again if the panel is not ready or redraws the menu meanwhile.
+        eventually("the click is taken", || {
+            self.run(
+                "xdotool",
+                &["key", "Escape", "Escape", "mousemove", "12", "15", "click", "1"],
+            );
+            let outer = soon(|| self.open_menus().into_iter().find(|window| window.fits(&menu)))?;
+            self.point_at(outer, &menu, request);
+            let is_inner = |window: &Window| *window != outer && window.fits(&submenu);
+            let inner = soon(|| self.open_menus().into_iter().find(is_inner))?;
+            self.point_at(inner, &submenu, answer);
+            self.run("import", &["-window", "root", picture.to_str().unwrap()]);
+            self.run("xdotool", &["click", "1"]);
+            soon(|| self.menu().iter().all(|item| !item.label.contains(request)).then_some(()))
+        });
+    }
+
+    pub fn notifications(&self) -> usize {
+        self.run("dunstctl", &["count", "displayed"]).trim().parse().unwrap()
+    }
+
+    /// Dismisses the notifications, and returns dunst's record of them.
+    pub fn dismiss_notifications(&self) -> String {
+        self.run("dunstctl", &["close-all"]);
+        self.run("dunstctl", &["history"])
+    }
+
+    fn point_at(&self, window: Window, items: &[MenuItem], label: &str) {
+        let at = items.iter().position(|item| item.label.contains(label)).unwrap();
+        let y = window.y + window.height * (2 * rows(&items[..at]) + 1) / (2 * rows(items));
+        self.run(
+            "xdotool",
+            &["mousemove", &(window.x + window.width / 2).to_string(), &y.to_string()],
+        );
+    }
+
+    fn open_menus(&self) -> Vec<Window> {
+        let shown = self.run(
+            "xdotool",
+            &["search", "--onlyvisible", "--name", "wrapper", "getwindowgeometry", "--shell", "%@"],
+        );
+        let values: Vec<Option<usize>> =
+            shown.lines().map(|line| line.split_once('=')?.1.parse().ok()).collect();
+        let window = |[_, x, y, width, height, _]: &[Option<usize>; 6]| {
+            Some(Window { x: (*x)?, y: (*y)?, width: (*width)?, height: (*height)? })
+        };
+        values.as_chunks().0.iter().filter_map(window).collect()
+    }
+
+    fn ask_menu<B>(&self, method: &str, body: &B) -> zbus::Result<zbus::Message>
+    where
+        B: serde::Serialize + zbus::zvariant::DynamicType,
+    {
+        let name = format!("org.kde.StatusNotifierItem-{}-1", self.world.daemon_pid());
+        zbus::block_on(self.bus().call_method(
+            Some(&*name),
+            "/MenuBar",
+            Some("com.canonical.dbusmenu"),
+            method,
+            body,
+        ))
+    }
+
+    fn address(&self) -> String {
+        let environment = self.world.environment.borrow();
+        let (_, address) =
+            environment.iter().find(|(name, _)| *name == "DBUS_SESSION_BUS_ADDRESS").unwrap();
+        address.to_str().unwrap().into()
+    }
+
+    fn bus(&self) -> zbus::Connection {
+        zbus::block_on(zbus::connection::Builder::address(&*self.address()).build()).unwrap()
+    }
+
+    fn run(&self, program: &str, arguments: &[&str]) -> String {
+        let output = self.world.command(program).args(arguments).output();
+        let output =
+            output.unwrap_or_else(|_| panic!("{program} is missing; scripts/test installs it"));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn spawn(&mut self, program: &str, arguments: &[&str]) -> &mut Child {
+        let child = self
+            .world
+            .command(program)
+            .args(arguments)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn();
+        self.processes.push_mut(
+            child.unwrap_or_else(|_| panic!("{program} is missing; scripts/test installs it")),
+        )
+    }
+
+    /// Returns the line that the program prints once it is ready.
+    fn spawn_and_hear(&mut self, program: &str, arguments: &[&str]) -> String {
+        let stdout = self.spawn(program, arguments).stdout.as_mut().unwrap();
+        BufReader::new(stdout).lines().next().unwrap().unwrap()
+    }
+}
+
+impl Drop for Desktop<'_> {
+    fn drop(&mut self) {
+        for process in self.processes.iter_mut().rev() {
+            let _ = kill_process(Pid::from_child(process), Signal::TERM);
+            let _ = process.wait();
+        }
+    }
+}
+
+impl Window {
+    /// Whether it is as tall as a menu of these items, in GTK's default theme.
+    fn fits(&self, items: &[MenuItem]) -> bool {
+        self.height / rows(items) >= 22 && self.height / rows(items) <= 28 && self.width > 100
+    }
+}
+
+/// Gives up after a moment, for a step that can be tried again.
+fn soon<T>(mut check: impl FnMut() -> Option<T>) -> Option<T> {
+    let began = Instant::now();
+    eventually("a moment has passed", || {
+        check().map(Some).or((began.elapsed().as_secs() > 1).then_some(None))
+    })
+}
+
+/// Separators take next to no height.
+fn rows(items: &[MenuItem]) -> usize {
+    items.iter().filter(|item| !item.label.is_empty()).count()
+}

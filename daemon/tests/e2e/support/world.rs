@@ -1,0 +1,251 @@
+use std::cell::RefCell;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{Agent, Value, eventually, until};
+
+pub struct World {
+    pub home: PathBuf,
+    /// `TERMGATE_HOME`.
+    pub state: PathBuf,
+    pub environment: RefCell<Vec<(&'static str, OsString)>>,
+    root: tempfile::TempDir,
+}
+
+/// A tmux pane with a shell in it.
+pub struct Pane<'a> {
+    world: &'a World,
+    socket: PathBuf,
+    id: String,
+    pub tty: String,
+}
+
+impl World {
+    /// Calls that need the person return `pending` at once, unless `config` says otherwise.
+    pub fn new(config: &str) -> Self {
+        let world = Self::unconfigured();
+        world.configure(config);
+        world
+    }
+
+    pub fn unconfigured() -> Self {
+        // Not the default folder, whose path can be too long for a socket.
+        let root = tempfile::tempdir_in("/tmp").unwrap();
+        let base = root.path().canonicalize().unwrap();
+        let (home, state) = (base.join("home"), base.join("termgate"));
+        let tmux_folder = base.join(format!("tmux-{}", rustix::process::getuid().as_raw()));
+        for folder in [&home, &state, &tmux_folder] {
+            fs::create_dir(folder).unwrap();
+            fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).unwrap();
+        }
+        let path = format!("{}:{}", binaries().display(), std::env::var("PATH").unwrap());
+        // The system's profile resets PATH.
+        fs::write(home.join(".bash_profile"), format!("PS1='ready> '\nPATH='{path}'\n")).unwrap();
+        let environment = vec![
+            ("HOME", home.clone().into()),
+            ("TERMGATE_HOME", state.clone().into()),
+            ("TMUX_TMPDIR", base.clone().into()),
+            ("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/bus", base.display()).into()),
+            ("PATH", path.into()),
+            ("SHELL", "/bin/bash".into()),
+        ];
+        Self { home, state, environment: RefCell::new(environment), root }
+    }
+
+    pub fn configure(&self, config: &str) {
+        let defaults = [("approval.wait_seconds", "0"), ("approval.cli", "'always'")];
+        let unset = defaults.iter().filter(|(key, _)| !config.contains(key));
+        let defaults: String = unset.map(|(key, value)| format!("{key} = {value}\n")).collect();
+        self.save("config.toml", defaults + config);
+    }
+
+    /// Replaces one of termgate's files in one step, as an editor does.
+    pub fn save(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let draft = self.root.path().join("draft");
+        fs::write(&draft, contents).unwrap();
+        fs::rename(draft, self.state.join(name)).unwrap();
+    }
+
+    /// A file in the home folder, or nothing if there is none.
+    pub fn file(&self, name: &str) -> String {
+        fs::read_to_string(self.home.join(name)).unwrap_or_default()
+    }
+
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command
+            .env_clear()
+            .envs(self.environment.borrow().clone())
+            .current_dir(&self.home)
+            .stdin(Stdio::null());
+        command
+    }
+
+    /// With every tier.
+    pub fn agent(&self) -> Agent<'_> {
+        Agent::start(self.command("termgate-mcp").env("WRITE_TOOLS_ENABLED", "1"))
+    }
+
+    /// Runs `termgate` as a child of the test, which is also the agents' host.
+    pub fn cli(&self, arguments: &[&str]) -> Output {
+        self.command("termgate").args(arguments).output().unwrap()
+    }
+
+    #[track_caller]
+    pub fn cli_ok(&self, arguments: &[&str]) -> String {
+        let output = self.cli(arguments);
+        assert!(output.status.success(), "{arguments:?}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn cli_error(&self, arguments: &[&str]) -> String {
+        let output = self.cli(arguments);
+        assert!(!output.status.success(), "{arguments:?}: {output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    pub fn status(&self) -> Option<Value> {
+        serde_json::from_slice(&self.cli(&["status", "--json"]).stdout).ok()
+    }
+
+    pub fn daemon_pid(&self) -> i32 {
+        eventually("the daemon runs", || self.status())["pid"].as_i64().unwrap() as i32
+    }
+
+    /// Waits until exactly `count` requests wait, and returns them.
+    pub fn pending(&self, count: usize) -> Vec<Value> {
+        eventually(&format!("{count} requests wait"), || {
+            let pending: Vec<Value> =
+                serde_json::from_slice(&self.cli(&["pending", "--json"]).stdout).ok()?;
+            (pending.len() == count).then_some(pending)
+        })
+    }
+
+    /// Kills the daemon, and waits for a shim to bring it back.
+    pub fn crash(&self) {
+        let pid = self.daemon_pid();
+        kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
+        until("a new daemon runs", || self.daemon_pid() != pid);
+    }
+
+    /// A new session on the tmux server that agents can see.
+    pub fn pane(&self) -> Pane<'_> {
+        self.pane_at(self.tmux_socket())
+    }
+
+    pub fn tmux_socket(&self) -> PathBuf {
+        self.state
+            .with_file_name(format!("tmux-{}", rustix::process::getuid().as_raw()))
+            .join("work")
+    }
+
+    /// Types a line in a terminal of the person's own, on a server that agents cannot see.
+    pub fn person_runs(&self, line: &str) -> Pane<'_> {
+        let pane = self.pane_at(self.root.path().join("person"));
+        pane.types(&format!("{line}; echo exit=$?\n"));
+        pane
+    }
+
+    /// Answers `termgate approve` with y, and returns what it showed.
+    pub fn approve(&self, id: &str) -> String {
+        let pane = self.person_runs(&format!("termgate approve {}", &id[..8]));
+        pane.sees("[y/N]");
+        pane.types("y\n");
+        pane.sees("exit=0")
+    }
+
+    fn pane_at(&self, socket: PathBuf) -> Pane<'_> {
+        let mut pane = Pane { world: self, socket, id: String::new(), tty: String::new() };
+        let opened = pane.tmux(&[
+            "-f",
+            "/dev/null",
+            "new-session",
+            "-dP",
+            "-x100",
+            "-y40",
+            "-F#{pane_id} #{pane_tty}",
+        ]);
+        (pane.id, pane.tty) =
+            opened.split_once(' ').map(|(id, tty)| (id.into(), tty.into())).unwrap();
+        pane.sees("ready>");
+        pane
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        self.cli(&["stop"]);
+        for socket in [self.tmux_socket(), self.root.path().join("person")] {
+            let _ = self.command("tmux").arg("-S").arg(socket).arg("kill-server").output();
+        }
+        if std::thread::panicking() {
+            eprintln!(
+                "{}",
+                fs::read_to_string(self.state.join("termgate.log")).unwrap_or_default()
+            );
+        }
+    }
+}
+
+impl Pane<'_> {
+    /// Runs a command on this pane's server.
+    #[track_caller]
+    pub fn tmux(&self, arguments: &[&str]) -> String {
+        let output = self
+            .world
+            .command("tmux")
+            .arg("-u")
+            .arg("-S")
+            .arg(&self.socket)
+            .args(arguments)
+            .output();
+        let output = output.expect("tmux is missing; scripts/test installs it");
+        assert!(output.status.success(), "{arguments:?}: {output:?}");
+        String::from_utf8(output.stdout).unwrap().trim_end().into()
+    }
+
+    /// Runs a command with this pane as its target.
+    #[track_caller]
+    pub fn on(&self, verb: &str, arguments: &[&str]) -> String {
+        self.tmux(&[&[verb, "-t", &self.id], arguments].concat())
+    }
+
+    pub fn types(&self, keys: &str) {
+        self.on("send-keys", &["-l", keys]);
+    }
+
+    pub fn screen(&self) -> String {
+        self.on("capture-pane", &["-p", "-J", "-S", "-"])
+    }
+
+    /// Returns the screen once it holds `text`.
+    #[track_caller]
+    pub fn sees(&self, text: &str) -> String {
+        let began = std::time::Instant::now();
+        eventually(text, || {
+            let screen = self.screen();
+            assert!(began.elapsed() < super::DEADLINE / 2, "no {text:?} in:\n{screen}");
+            screen.contains(text).then_some(screen)
+        })
+    }
+
+    /// Types `line`, and waits until `program` is in the foreground.
+    pub fn runs(&self, line: &str, program: &str) {
+        self.types(&format!("{line}\n"));
+        until(program, || {
+            self.on("display-message", &["-p", "#{pane_current_command}"]) == program
+        });
+    }
+}
+
+fn binaries() -> &'static Path {
+    let folder = Path::new(env!("CARGO_BIN_EXE_termgate")).parent().unwrap();
+    assert!(folder.join("termgate-mcp").exists(), "build the shim first: cargo build --workspace");
+    folder
+}

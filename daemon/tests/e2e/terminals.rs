@@ -1,0 +1,213 @@
+//! The terminal tools through the gate. Each back end's own behaviour is in the contract suite.
+
+use std::collections::HashSet;
+
+use crate::support::*;
+
+#[test]
+fn a_built_in_terminal_needs_nothing_installed() {
+    let world = World::new("");
+    let agent = world.agent();
+    let tty = agent.call("terminal_new_tab", json!({"cwd": "/usr"})).ok()["tty"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let row = agent.listed(&tty);
+    assert_eq!(
+        (&row["backend"], &row["shared"], &row["cwd"]),
+        (&json!("builtin"), &json!(true), &json!("/usr"))
+    );
+    agent.execute(&tty, "echo 'naïve 日本'").ran("naïve 日本", 0);
+    agent.call("terminal_close_tab", json!({"tty": tty})).is("done");
+    agent.read(&tty).fails("terminal_not_found", "closed");
+    assert_eq!(agent.call("terminal_wait_for_idle", json!({"tty": tty})).ok()["missing"], true);
+    agent
+        .call("terminal_new_tab", json!({"backend": "terminal_app"}))
+        .fails("unsupported", "Terminal.app");
+    agent
+        .call("terminal_new_tab", json!({"backend": "tmux"}))
+        .fails("backend_failed", "no tmux server");
+}
+
+#[test]
+fn calls_at_once_take_turns_and_get_their_own_results() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    let begin = |n| {
+        (
+            n,
+            agent.begin(
+                "terminal_execute",
+                json!({"tty": pane.tty, "command": format!("echo {n}")}),
+            ),
+        )
+    };
+    for (n, call) in (0..20).map(begin).collect::<Vec<_>>() {
+        agent.finish(call).ran(&n.to_string(), 0);
+    }
+    let calls = [(); 3].map(|()| agent.begin("terminal_new_tab", json!({})));
+    assert_eq!(
+        HashSet::from(calls.map(|call| agent.finish(call).ok()["tty"].to_string())).len(),
+        3
+    );
+}
+
+#[test]
+fn a_long_command_returns_running_and_is_collected_later() {
+    let world = World::new("sharing = 'all'");
+    world.save("safety.json", r#"{"allowlist": ["^sh wait$"]}"#);
+    std::fs::write(world.home.join("wait"), "echo early; read line; echo late; exit 3").unwrap();
+    let (pane, agent) = (world.pane(), world.agent());
+    let id = agent
+        .call(
+            "terminal_execute",
+            json!({"tty": pane.tty, "command": "sh wait", "timeout_seconds": 0}),
+        )
+        .is("running");
+    until("there is output", || {
+        agent.call("pending_wait", json!({"id": id, "timeout_seconds": 0}))["output"] == "early"
+    });
+    assert!(
+        agent.execute(&pane.tty, "ls").fails("busy", "sh is running").text.starts_with("Refused:")
+    );
+    let idle = |seconds| {
+        agent.call("terminal_wait_for_idle", json!({"tty": pane.tty, "timeout_seconds": seconds}))
+    };
+    assert_eq!(idle(1).ok()["timed_out"], true);
+    pane.types("\n");
+    assert_eq!(idle(30).ok()["idle"], true);
+    agent.wait(&id).ran("early\n\nlate", 3);
+}
+
+#[test]
+fn a_pager_is_reported_and_not_typed_into() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    let id = agent.execute(&pane.tty, "seq 500 | less").pending();
+    world.approve(&id);
+    until("it wants input", || {
+        agent.call("pending_wait", json!({"id": id, "timeout_seconds": 2}))["status"]
+            == "waiting_for_input"
+    });
+    assert_eq!(agent.listed(&pane.tty)["state"], "full_screen");
+    agent.execute(&pane.tty, "pwd").fails("busy", "is running");
+    pane.types("q");
+    assert_eq!(agent.wait(&id)["exit_code"], 0);
+}
+
+#[test]
+fn force_into_a_busy_terminal_always_asks() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    let force = |command| {
+        agent.call("terminal_execute", json!({"tty": pane.tty, "command": command, "force": true}))
+    };
+    force("echo idle").ran("idle", 0);
+    pane.runs("tr a-z A-Z", "tr");
+    force("rm -rf ~/scratch").fails("forbidden", "Recursive");
+    let id = force("pwd").pending();
+    assert_has(world.approve(&id), "This goes to tr");
+    let reply = agent.wait(&id);
+    assert_eq!((&reply["output"], &reply["exit_code"]), (&json!("PWD"), &Value::Null));
+
+    pane.types("\x04read -s password\n");
+    until("it asks for a password", || agent.listed(&pane.tty)["state"] == "password");
+    force("pwd").fails("busy", "password");
+}
+
+#[test]
+fn closing_asks_only_to_end_the_persons_own_work() {
+    let world = World::new("sharing = 'all'");
+    let (idle, busy, agent) = (world.pane(), world.pane(), world.agent());
+    let close =
+        |tty: &str, force| agent.call("terminal_close_tab", json!({"tty": tty, "force": force}));
+    close(&idle.tty, false).is("done");
+
+    let own = agent.new_tab("tmux");
+    agent
+        .call("terminal_execute", json!({"tty": own, "command": "sleep 100", "timeout_seconds": 0}))
+        .is("running");
+    close(&own, false).fails("busy", "is running");
+    assert_eq!(close(&own, true).ok()["killed"], "sleep");
+
+    busy.runs("sleep 100", "sleep");
+    let id = close(&busy.tty, true).pending();
+    assert_has(world.approve(&id), "This ends sleep");
+    agent.wait(&id).is("done");
+    assert_eq!(agent.call("terminal_list", json!({})).ok().text, "[]");
+}
+
+#[test]
+fn reading_by_lines_bytes_and_cursor_then_clearing() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    agent.execute(&pane.tty, "seq 300").ok();
+    until("the prompt is back", || pane.screen().ends_with("300\nready>"));
+    let read = |mut arguments: Value| {
+        arguments["tty"] = json!(pane.tty);
+        let reply = agent.call("terminal_read", arguments);
+        (
+            reply.ok()["text"].as_str().unwrap().to_owned(),
+            reply["truncated"] == true,
+            reply["cursor"].clone(),
+        )
+    };
+    let (text, truncated, cursor) = read(json!({"lines": 3}));
+    assert_eq!((&*text, truncated), ("299\n300\nready>", false));
+    let (text, truncated, _) = read(json!({"max_bytes": 12}));
+    assert_eq!((&*text, truncated), ("300\nready>", true));
+    assert_eq!(read(json!({"cursor": cursor})).0, "");
+    agent.execute(&pane.tty, "echo new").ok();
+    until("the news is read", || {
+        read(json!({"cursor": cursor})).0 == "ready> echo new\nnew\nready>"
+    });
+
+    let id = agent.call("terminal_clear", json!({"tty": pane.tty})).pending();
+    assert_has(pane.screen(), "150");
+    world.approve(&id);
+    agent.wait(&id).is("done");
+    until("only the prompt is left", || read(json!({})).0 == "ready>");
+    assert!(read(json!({"cursor": cursor})).1);
+}
+
+#[test]
+fn the_hook_survives_what_people_do_to_their_shells() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    agent.execute(&pane.tty, "true").ran("", 0);
+    for (step, deed) in
+        ["PROMPT_COMMAND=true", "set -o vi -u -C", "exec bash -l"].into_iter().enumerate()
+    {
+        pane.types(&format!("{deed}\necho step $(({step}))\n"));
+        pane.sees(&format!("step {step}\nready>"));
+        agent.execute(&pane.tty, &format!("echo after {step}")).ran(&format!("after {step}"), 0);
+    }
+    // The line being edited is empty, but the command is not.
+    pane.types("touch \\\n");
+    pane.sees("\n>");
+    agent.execute(&pane.tty, "ls").fails("busy", "has typed");
+}
+
+#[test]
+fn zsh_is_not_typed_into_while_keys_would_mean_something_else() {
+    let world = World::new("sharing = 'all'");
+    std::fs::write(
+        world.home.join(".zshrc"),
+        "PS1='zsh> '; bindkey -v; bindkey '^R' history-incremental-search-backward",
+    )
+    .unwrap();
+    let (pane, agent) = (world.pane(), world.agent());
+    pane.runs("zsh", "zsh");
+    pane.types("echo old >> runs\n");
+    until("it has run", || world.file("runs") == "old\n");
+    agent.execute(&pane.tty, "true").ran("", 0);
+    pane.types("\x12");
+    pane.sees("bck-i-search");
+    agent.execute(&pane.tty, "echo old").ran("old", 0);
+    pane.types("\x1bl");
+    agent.execute(&pane.tty, "echo typed").ran("typed", 0);
+    pane.types("if true; then\n");
+    pane.sees("then>");
+    agent.execute(&pane.tty, "ls").fails("busy", "has typed");
+    assert_eq!(world.file("runs"), "old\n");
+}

@@ -1,0 +1,126 @@
+//! The person's tmux stays theirs.
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::*;
+
+#[test]
+fn nothing_about_the_session_changes() {
+    let world = World::new("sharing = 'all'");
+    let pane = world.pane();
+    pane.on("set-environment", &["SSH_AUTH_SOCK", "/theirs"]);
+    pane.tmux(&["set-buffer", "their clipboard"]);
+    let snapshot = || {
+        let window = pane.tmux(&[
+            "display-message",
+            "-p",
+            "#{window_width}x#{window_height} #{window_id} #{pane_id}",
+        ]);
+        (
+            window,
+            pane.on("show-environment", &[]),
+            pane.tmux(&["list-buffers"]),
+            pane.tmux(&["show-options", "-g"]),
+        )
+    };
+    let before = snapshot();
+    let agent = world.agent();
+    agent.execute(&pane.tty, "echo one").ran("one", 0);
+    let clients = || pane.tmux(&["list-clients", "-F", "#{client_pid}"]);
+    let first_clients = clients();
+
+    agent.execute(&agent.new_tab("tmux"), "echo two").ran("two", 0);
+    agent.read(&pane.tty).ok();
+    assert_eq!(snapshot(), before);
+    assert_eq!(clients(), first_clients, "the connections are kept");
+    world.cli_ok(&["stop"]);
+    until("the connections are closed", || clients().is_empty());
+}
+
+#[test]
+fn input_reaches_one_pane_under_synchronize_panes() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    let other = pane.on("split-window", &["-P", "-F", "#{pane_id}", "cat"]);
+    pane.on("set-option", &["-w", "synchronize-panes", "on"]);
+    for word in ["one", "two"] {
+        agent.execute(&pane.tty, &format!("echo {word}")).ran(word, 0);
+    }
+    assert_eq!(pane.tmux(&["capture-pane", "-p", "-t", &other]), "");
+}
+
+#[test]
+fn a_pane_in_copy_mode_is_left_alone() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    pane.on("copy-mode", &[]);
+    assert_eq!(agent.listed(&pane.tty)["state"], "copy_mode");
+    agent.execute(&pane.tty, "pwd").fails("busy", "copy mode");
+}
+
+#[test]
+fn odd_names_and_imitated_protocol_lines_are_only_text() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    pane.on("rename-session", &["a 'b' \"日本\""]);
+    assert_eq!(agent.listed(&pane.tty)["name"], "tmux a 'b' \"日本\":0.0 on work");
+    for line in ["%exit", "%end 1 1 1", "%output %0 x", "~ #{pid} ; kill-server"] {
+        agent.execute(&pane.tty, &format!("echo '{line}'")).ran(line, 0);
+        assert_has(&agent.read(&pane.tty).text, &format!("\n{line}"));
+    }
+}
+
+#[test]
+fn being_detached_loses_no_exit_code_and_admits_the_gap() {
+    let world = World::new("sharing = 'all'");
+    world.save("safety.json", r#"{"allowlist": ["^grep -q go$"]}"#);
+    let (pane, agent) = (world.pane(), world.agent());
+    let id = agent
+        .call(
+            "terminal_execute",
+            json!({"tty": pane.tty, "command": "grep -q go", "timeout_seconds": 0}),
+        )
+        .is("running");
+    pane.tmux(&["detach-client", "-s", "0"]);
+    pane.types("go\n");
+    let reply = agent.wait(&id);
+    assert_eq!((&reply["exit_code"], &reply["truncated"]), (&json!(0), &json!(true)));
+    agent.execute(&pane.tty, "echo back").ran("back", 0);
+}
+
+#[test]
+fn a_dead_server_is_named_and_a_new_one_is_found() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    agent.read(&pane.tty).ok();
+    let socket = world.tmux_socket().display().to_string();
+    pane.tmux(&["kill-server"]);
+    until("its death is named", || {
+        agent.read(&pane.tty).text.contains(&format!("{socket} is not running"))
+    });
+    assert_eq!(agent.call("terminal_list", json!({})).ok().text, "[]");
+
+    world.configure(&format!("sharing = 'all'\ntmux.sockets = ['{socket}']"));
+    assert_has(&agent.call("terminal_list", json!({})).ok().text, "is not running");
+    let next = world.pane();
+    agent.execute(&next.tty, "echo again").ran("again", 0);
+    world.configure("sharing = 'all'\ntmux.sockets = []");
+    agent.read(&next.tty).fails("terminal_not_found", "tmux.sockets");
+}
+
+#[test]
+fn a_hung_server_stalls_only_its_own_calls() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    agent.read(&pane.tty).ok();
+    let server =
+        Pid::from_raw(pane.tmux(&["display-message", "-p", "#{pid}"]).parse().unwrap()).unwrap();
+    kill_process(server, Signal::STOP).unwrap();
+    let stalled = agent.begin("terminal_read", json!({"tty": pane.tty}));
+    let other = agent.execute(&agent.new_tab("builtin"), "echo fine");
+    let stalled = agent.finish(stalled);
+    kill_process(server, Signal::CONT).unwrap();
+    other.ran("fine", 0);
+    stalled.fails("backend_failed", "did not answer");
+    agent.execute(&pane.tty, "echo awake").ran("awake", 0);
+}

@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Shared by the scripts that install what they need. Source it from the repository's root.
+
+# need_packages PACKAGE...: installs those that are missing, with apt or brew.
+need_packages() {
+    local package missing=() as_root=(env)
+    if command -v apt-get >/dev/null; then
+        for package; do
+            dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+                missing+=("$package")
+        done
+        ((${#missing[@]})) || return 0
+        ((EUID == 0)) || as_root=(sudo env)
+        "${as_root[@]}" apt-get update -qq
+        "${as_root[@]}" DEBIAN_FRONTEND=noninteractive \
+            apt-get install -y -qq --no-install-recommends "${missing[@]}"
+    elif command -v brew >/dev/null; then
+        for package; do
+            brew list "$package" >/dev/null 2>&1 || brew install "$package"
+        done
+    else
+        echo "Found neither apt nor brew. Going on as if these were installed: $*" >&2
+    fi
+}
+
+# need_python_packages: fills target/test-venv from scripts/requirements.txt.
+need_python_packages() {
+    local venv=target/test-venv
+    cmp -s scripts/requirements.txt "$venv/requirements.txt" && return 0
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --requirement scripts/requirements.txt
+    cp scripts/requirements.txt "$venv/"
+}
