@@ -17,13 +17,12 @@ pub fn visible(text: &str) -> String {
     shown
 }
 
-/// Whether a reader could miss the character, or take it for a space or for one of our marks.
+/// Whether a reader could miss the character, or take it for a space.
 pub fn hides(c: char) -> bool {
     const BLANK_LETTERS: [char; 4] = ['\u{115f}', '\u{2800}', '\u{3164}', '\u{ffa0}'];
     c.width().is_none_or(|width| width == 0)
         || (c.is_whitespace() && c != ' ')
         || BLANK_LETTERS.contains(&c)
-        || c == '‹'
 }
 
 /// Like [`visible`], cut to at most `max` characters.
@@ -66,7 +65,6 @@ mod tests {
         assert_eq!(visible("ls\nrm\tx"), "ls‹newline›rm‹tab›x");
         assert_eq!(visible("\x1b[2K\r"), "‹U+001B›[2K‹U+000D›");
         assert_eq!(visible("\u{202e}\u{200b}\u{a0}"), "‹U+202E›‹U+200B›‹U+00A0›");
-        assert_eq!(visible("‹tab›"), "‹U+2039›tab›");
     }
 
     #[test]

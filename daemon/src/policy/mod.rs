@@ -143,7 +143,8 @@ impl Verdict {
 }
 
 fn compile(pattern: &str) -> Result<Regex, String> {
-    Regex::new(pattern).map_err(|error| {
+    // Some editors save é as two characters, where commands have one.
+    Regex::new(&pattern.nfc().collect::<String>()).map_err(|error| {
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
         format!("the pattern {pattern:?} is not a usable regular expression: {cause}")

@@ -181,6 +181,12 @@ fn old_files_and_overrides_apply() {
 }
 
 #[test]
+fn accents_match_however_they_were_saved() {
+    let file = r#"{"patterns": [{"pattern": "cafe\u0301", "level": "forbidden"}]}"#;
+    check(file, Forbidden, &["ls café", "ls cafe\u{301}"]);
+}
+
+#[test]
 fn a_faulty_file_names_its_fault() {
     for (file, cause) in [
         ("", "empty"),
