@@ -7,6 +7,7 @@ mod cli;
 mod files;
 mod gate;
 mod host;
+mod keyed_lock;
 mod os;
 mod policy;
 mod server;
@@ -19,3 +20,10 @@ mod tools;
 mod ui;
 
 pub use cli::main;
+
+/// For the benchmark and the fuzz target. No stable interface.
+#[doc(hidden)]
+pub mod judging {
+    pub use crate::policy::{FileKind, Files, Places, Policy, Setting, Syntax};
+    pub use crate::settings::Disk;
+}

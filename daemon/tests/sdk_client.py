@@ -24,7 +24,7 @@ async def main(mode, revision, tty):
         listed = await client.call_tool("terminal_list")
         assert [row["tty"] for row in listed.structured_content["terminals"]] == [tty]
 
-        command = {"tty": tty, "command": "echo $((6 * 7)); false"}
+        command = {"tty": tty, "command": "echo $((6 * 7)) | tee answer; false"}
         ran = await client.call_tool("terminal_execute", command, progress_callback=on_progress)
         assert not ran.is_error, ran
         assert (ran.structured_content["output"], ran.structured_content["exit_code"]) == ("42", 1)

@@ -1,17 +1,20 @@
 //! The requests that have not ended, and the steps between their states.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use termgate_proto::reply::{Code, Failure};
-use termgate_proto::values::RequestId;
+use termgate_proto::values::{RequestId, Tty};
 use termgate_proto::wire::CallId;
 use tokio::sync::{OwnedMutexGuard, watch};
 
+use super::request::place;
 use super::{Phase, Reason, Request, Ticket, now_ms};
 use crate::action::{Effect, Ending};
 use crate::audit::{Decider, Entry, Event};
+use crate::host::Host;
+use crate::keyed_lock::KeyedLock;
 use crate::store::{Stage, Store, Stored};
 
 /// More than a person will read.
@@ -25,14 +28,15 @@ pub struct Queue {
     store: Arc<Store>,
     /// Oldest first. Its lock is held across each answer, which is how the first one wins.
     open: Mutex<Vec<Arc<Ticket>>>,
-    admissions: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    admissions: KeyedLock,
     changed: watch::Sender<()>,
 }
 
 impl Queue {
     /// Picks up where the last daemon stopped. Signals `changed` when what is waiting changes.
     pub fn recover(store: Arc<Store>, changed: watch::Sender<()>) -> Result<Self, Failure> {
-        let queue = Self { store, open: Mutex::default(), admissions: Mutex::default(), changed };
+        let queue =
+            Self { store, open: Mutex::default(), admissions: KeyedLock::default(), changed };
         for stored in queue.store.transact(|tx| tx.open_requests())? {
             let ending = match stored.stage {
                 Stage::Running => Some(interrupted()),
@@ -41,9 +45,9 @@ impl Queue {
                 _ => None,
             };
             let ticket = ticket(stored);
-            match ending {
-                Some(failure) => queue.end(&ticket, Err(failure)),
-                None => queue.open.lock().push(ticket),
+            queue.open.lock().push(ticket.clone());
+            if let Some(failure) = ending {
+                queue.end(&ticket, Err(failure));
             }
         }
         Ok(queue)
@@ -73,14 +77,7 @@ impl Queue {
 
     /// Held from looking for an identical request until adding one, so that twins cannot both add.
     pub async fn admit(&self, fingerprint: &str) -> OwnedMutexGuard<()> {
-        let lock = {
-            let mut admissions = self.admissions.lock();
-            admissions.retain(|_, lock| lock.strong_count() > 0);
-            let lock = admissions.get(fingerprint).and_then(Weak::upgrade).unwrap_or_default();
-            admissions.insert(fingerprint.into(), Arc::downgrade(&lock));
-            lock
-        };
-        lock.lock_owned().await
+        self.admissions.lock(fingerprint).await
     }
 
     /// An identical request that waits, runs, or has a result that this call has not been given.
@@ -95,12 +92,23 @@ impl Queue {
         }
         let ended =
             self.store.transact(|tx| tx.undelivered(fingerprint, call, now_ms() - JOINABLE_MS))?;
-        let withdrawn = |ended: &Stored| matches!(&ended.stage, Stage::Ended(Err(f)) if f.code == Code::Cancelled);
-        Ok(ended.filter(|ended| !withdrawn(ended)).map(ticket))
+        Ok(ended.map(ticket))
+    }
+
+    pub fn join(&self, ticket: &Ticket, call: CallId) -> Result<(), Failure> {
+        self.store.transact(|tx| {
+            tx.add_call(ticket.request.id, call)?;
+            tx.log(&ticket.request.entry(Event::Joined))
+        })
+    }
+
+    /// The host has looked at the terminal. If it then repeats a command, that is no retry.
+    pub fn move_on(&self, host: &Host, tty: &Tty) -> Result<(), Failure> {
+        self.store.transact(|tx| tx.retire_results(&place(host, Some(tty))))
     }
 
     /// A request with no reasons to ask is approved by the policy.
-    pub fn add(&self, request: Request) -> Result<Arc<Ticket>, Failure> {
+    pub fn add(&self, call: CallId, request: Request) -> Result<Arc<Ticket>, Failure> {
         let mut open = self.open.lock();
         let asks = !request.reasons.is_empty();
         let from_host = |ticket: &&Arc<Ticket>| {
@@ -118,6 +126,7 @@ impl Queue {
         }
         self.store.transact(|tx| {
             tx.add_request(&request)?;
+            tx.add_call(request.id, call)?;
             match asks {
                 true => tx.log(&request.entry(Event::Pending)),
                 false => tx.set_stage(request.id, &Stage::Approved, Some(Decider::Policy)),
@@ -156,7 +165,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Ends a request that is still waiting.
+    /// Ends a request that has not begun to act.
     pub fn decline(
         &self,
         ticket: &Ticket,
@@ -164,7 +173,7 @@ impl Queue {
         why: Failure,
     ) -> Result<(), Failure> {
         let mut open = self.open.lock();
-        if !ticket.is_waiting() {
+        if !ticket.can_be_stopped() {
             return Err(too_late(ticket.request.id));
         }
         *ticket.decider.lock() = decider;
@@ -175,8 +184,17 @@ impl Queue {
 
     /// Records that the request is about to act. If this fails, it must not.
     pub fn start(&self, ticket: &Ticket) -> Result<(), Failure> {
+        let _first = self.open.lock();
         let (request, decider) = (&ticket.request, *ticket.decider.lock());
+        if !ticket.can_be_stopped() {
+            return Err(too_late(request.id));
+        }
+        ticket.has_begun.store(true, Ordering::SeqCst);
         self.store.transact(|tx| {
+            if request.operation.command().is_some() {
+                // What earlier commands printed here is no longer the answer to a repeat of them.
+                tx.retire_results(&request.place())?;
+            }
             tx.set_stage(request.id, &Stage::Running, decider)?;
             // Only a command takes long enough for its start to be news.
             match request.operation.command() {
@@ -186,13 +204,17 @@ impl Queue {
         })
     }
 
+    /// Does nothing if it has been declined meanwhile.
     pub fn end(&self, ticket: &Ticket, ending: Ending) {
-        self.close(&mut self.open.lock(), ticket, ending);
+        let mut open = self.open.lock();
+        if open.iter().any(|other| other.request.id == ticket.request.id) {
+            self.close(&mut open, ticket, ending);
+        }
     }
 
-    pub fn deliver(&self, ticket: &Ticket, call: CallId) {
+    pub fn deliver(&self, ticket: &Ticket) {
         // The result is worth more to the agent than this record of it.
-        let _ = self.store.transact(|tx| tx.add_delivery(ticket.request.id, call));
+        let _ = self.store.transact(|tx| tx.set_delivered(ticket.request.id));
     }
 
     pub fn forget_old(&self) -> Result<(), Failure> {
@@ -217,6 +239,10 @@ impl Queue {
         };
         let _ = self.store.transact(|tx| {
             tx.set_stage(request.id, &Stage::Ended(ending.clone()), decider)?;
+            // Nobody is waiting to hear about a request that they withdrew.
+            if ending.as_ref().is_err_and(|failure| failure.code == Code::Cancelled) {
+                tx.set_delivered(request.id)?;
+            }
             entry.map_or(Ok(()), |entry| tx.log(&entry))
         });
         open.retain(|other| other.request.id != request.id);

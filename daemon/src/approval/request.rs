@@ -1,7 +1,7 @@
 //! One operation waiting for the person, or on its way. Stored as JSON, so this is a file format.
 
 use serde::{Deserialize, Serialize};
-use termgate_proto::values::RequestId;
+use termgate_proto::values::{RequestId, Tty};
 use termgate_proto::wire::CallId;
 
 use crate::action::Operation;
@@ -56,6 +56,10 @@ impl Request {
         !(self.created_at - DRIFT_MS..self.expires_at).contains(&now_ms())
     }
 
+    pub fn place(&self) -> String {
+        place(&self.host, self.operation.tty())
+    }
+
     pub fn entry(&self, event: Event) -> Entry {
         Entry {
             request_id: Some(self.id),
@@ -69,14 +73,19 @@ impl Request {
 pub fn fingerprint(host: &Host, operation: &Operation, call: CallId) -> String {
     let what = match operation {
         // A retry may well name another time-out.
-        Operation::Execute { tty, command, force, .. } => {
-            format!("execute {tty} {force} {command}")
+        Operation::Execute { command, force, .. } => {
+            format!("execute {force} {command}")
         }
         // Three calls at once for a new tab mean three tabs. Only the shim's own resend is a repeat.
         Operation::Open { .. } => format!("open {call}"),
         other => format!("{other:?}"),
     };
-    format!("{} {} {what}", host.process.pid, host.process.started)
+    format!("{} {what}", place(host, operation.tty()))
+}
+
+/// One host's dealings with one terminal.
+pub fn place(host: &Host, tty: Option<&Tty>) -> String {
+    format!("{} {} {}", host.process.pid, host.process.started, tty.map_or("", Tty::as_str))
 }
 
 pub fn now_ms() -> i64 {

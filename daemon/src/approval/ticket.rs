@@ -1,6 +1,7 @@
 //! A request in memory, with a phase that calls can watch.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -27,6 +28,7 @@ pub struct Ticket {
     pub request: Request,
     pub(super) phase: watch::Sender<Phase>,
     pub(super) decider: Mutex<Option<Decider>>,
+    pub(super) has_begun: AtomicBool,
     attendants: Arc<()>,
     reminded: Mutex<Option<Instant>>,
 }
@@ -47,6 +49,7 @@ impl Ticket {
             request,
             phase: watch::Sender::new(phase),
             decider: Mutex::new(decider),
+            has_begun: AtomicBool::new(false),
             attendants: Arc::default(),
             reminded: Mutex::default(),
         })
@@ -58,6 +61,15 @@ impl Ticket {
 
     pub fn is_waiting(&self) -> bool {
         matches!(*self.phase.borrow(), Phase::Waiting)
+    }
+
+    pub fn can_be_stopped(&self) -> bool {
+        matches!(*self.phase.borrow(), Phase::Waiting | Phase::Approved)
+            && !self.has_begun.load(Ordering::SeqCst)
+    }
+
+    pub async fn ended(&self) {
+        let _ = self.phases().wait_for(|phase| matches!(phase, Phase::Ended(_))).await;
     }
 
     pub fn attend(&self) -> Attendance {

@@ -5,7 +5,7 @@ use termgate_proto::values::Level;
 
 use super::{Reason, Request};
 use crate::action::Operation;
-use crate::policy::Change;
+use crate::policy::{Change, Part};
 
 impl Request {
     pub fn view(&self) -> RequestView {
@@ -69,7 +69,18 @@ impl Request {
                  included, and run safe commands in it."
                     .into(),
             ),
-            Reason::Command => Some(format!("Asks because {}.", self.verdict.as_ref()?.reason)),
+            Reason::Command => {
+                // The command is shown whole; this only points at the parts that matter.
+                const MAX_PARTS: usize = 3;
+                let asking =
+                    self.verdict.as_ref()?.parts.iter().filter(|part| part.level > Level::Safe);
+                let mut reasons: Vec<String> = asking.map(Part::explanation).collect();
+                if reasons.len() > MAX_PARTS {
+                    let more = reasons.split_off(MAX_PARTS).len();
+                    reasons.push(format!("and for {more} more reasons"));
+                }
+                Some(format!("Asks because {}.", reasons.join("; ")))
+            }
             Reason::Clear => Some("Its screen and scrollback will be erased.".into()),
             Reason::Policy(change) => {
                 Some(format!("Described as “{}”.", change.description.as_ref()?))
@@ -90,6 +101,9 @@ impl Request {
             }
             Reason::Policy(Change { to: Some(Level::Safe), .. }) => {
                 Some("Commands that match will run without asking you.".into())
+            }
+            Reason::Policy(Change { from: Some(Level::RequiresApproval), to: None, .. }) => {
+                Some("Commands that it makes ask may then run without asking you.".into())
             }
             Reason::Share | Reason::Command | Reason::Clear | Reason::Policy(_) => None,
         }

@@ -1,46 +1,63 @@
 //! `termgate check`: the verdict that the gate would reach, with no daemon.
 
 use std::io::{BufRead, Write, stdin, stdout};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
-use termgate_proto::args::MAX_COMMAND_BYTES;
 use termgate_proto::paths::Paths;
 use termgate_proto::values::Level;
 
-use crate::policy::{Rule, Verdict};
-use crate::settings::{Safety, Settings};
+use crate::policy::{Part, Rule, Syntax, Verdict};
+use crate::settings::Settings;
+use crate::terminal::Dialect;
 use crate::text::visible;
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[arg(long)]
+    json: bool,
+    /// The folder it would run in [default: this one]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// The shell it would run in [default: $SHELL]
+    #[arg(long)]
+    shell: Option<Syntax>,
+    /// Read one JSON string a line, and print one JSON verdict a line
+    #[arg(long, conflicts_with = "command")]
+    stdin: bool,
+    /// The command, as one argument
+    #[arg(required_unless_present = "stdin")]
+    command: Option<String>,
+}
 
 #[derive(Serialize)]
 struct Report {
     verdict: Level,
     reason: String,
     rule: Option<Rule>,
+    parts: Vec<Part>,
 }
 
-/// With no `command`, judges each line of standard input.
-pub fn run(
-    paths: &Paths,
-    command: Option<&str>,
-    cwd: Option<PathBuf>,
-    json: bool,
-) -> anyhow::Result<()> {
-    let cwd = std::path::absolute(cwd.unwrap_or(".".into()))?;
+pub fn run(paths: &Paths, Check { json, cwd, shell, command, .. }: Check) -> anyhow::Result<()> {
+    let cwd = cwd.unwrap_or(".".into());
     ensure!(cwd.is_dir(), "--cwd: there is no folder {}", cwd.display());
+    // As the kernel would give it to the gate.
+    let cwd = cwd.canonicalize()?;
+    let login_shell = || Dialect::named(std::env::var("SHELL").ok()?.rsplit('/').next()?);
+    let syntax = shell.or_else(|| login_shell().map(Into::into)).unwrap_or(Syntax::Bash);
     let safety = Settings::new(paths).safety.current();
     if let Some(fault) = &safety.fault {
         eprintln!("termgate: {}", visible(&fault.to_string()));
     }
+    let judge = |command: &str| safety.judge(command, syntax, Some(&cwd));
+    let as_json = |Verdict { level, reason, rule, parts }| {
+        serde_json::to_string(&Report { verdict: level, reason, rule, parts })
+    };
     let mut out = stdout().lock();
     if let Some(command) = command {
-        let report = judge(&safety, command, &cwd);
-        let text = match json {
-            true => serde_json::to_string(&report)?,
-            false => format!("{}, because {}", report.verdict, visible(&report.reason)),
-        };
-        return Ok(writeln!(out, "{text}")?);
+        let verdict = judge(&command);
+        return Ok(writeln!(out, "{}", if json { as_json(verdict)? } else { explain(&verdict) })?);
     }
     for (number, line) in (1..).zip(stdin().lock().lines()) {
         let line = line.with_context(|| format!("cannot read line {number}"))?;
@@ -48,17 +65,26 @@ pub fn run(
         if !line.is_empty() {
             let command: String = serde_json::from_str(line)
                 .with_context(|| format!("line {number} is not a JSON string such as \"ls -l\""))?;
-            writeln!(out, "{}", serde_json::to_string(&judge(&safety, &command, &cwd))?)?;
+            writeln!(out, "{}", as_json(judge(&command))?)?;
         }
     }
     Ok(())
 }
 
-fn judge(safety: &Safety, command: &str, cwd: &Path) -> Report {
-    if command.len() > MAX_COMMAND_BYTES {
-        let reason = format!("it is longer than the limit of {MAX_COMMAND_BYTES} bytes");
-        return Report { verdict: Level::Forbidden, reason, rule: None };
+fn explain(verdict: &Verdict) -> String {
+    let mut lines = vec![verdict.level.to_string()];
+    lines.extend(
+        verdict.parts.iter().map(|part| format!("  {:<17}  {}", part.level, part.explanation())),
+    );
+    for part in &verdict.parts {
+        if let (Some(winner), Some(hidden)) = (&part.rule, &part.hidden_rule) {
+            lines.push(format!(
+                "warning: for `{}`, {} hides {}",
+                part.text,
+                winner.title(),
+                hidden.title()
+            ));
+        }
     }
-    let Verdict { level, reason, rule } = safety.judge(command, Some(cwd));
-    Report { verdict: level, reason, rule }
+    lines.iter().map(|line| visible(line)).collect::<Vec<_>>().join("\n")
 }

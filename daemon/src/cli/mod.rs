@@ -1,6 +1,7 @@
 //! The person's command line.
 
 mod check;
+mod import;
 mod lifecycle;
 mod remote;
 mod show;
@@ -65,19 +66,9 @@ enum Command {
     /// End a pause
     Resume,
     /// Show the policy's verdict on a command, without running it
-    Check {
-        #[arg(long)]
-        json: bool,
-        /// The folder it would run in [default: this one]
-        #[arg(long, value_name = "DIR")]
-        cwd: Option<PathBuf>,
-        /// Read one JSON string a line, and print one JSON verdict a line
-        #[arg(long, conflicts_with = "command")]
-        stdin: bool,
-        /// The command, as one argument
-        #[arg(required_unless_present = "stdin")]
-        command: Option<String>,
-    },
+    Check(check::Check),
+    /// Take over the rules in a macos-terminal-mcp safety.json
+    Import { file: PathBuf },
     /// Start the daemon in the background, unless it is running
     Start,
     /// Stop the daemon. Waiting requests are kept
@@ -140,9 +131,8 @@ fn run(command: Command) -> anyhow::Result<()> {
             )
         }
         Command::Resume => remote::tell(paths, Control::Resume, "Resumed."),
-        Command::Check { json, cwd, command, .. } => {
-            check::run(paths, command.as_deref(), cwd, json)
-        }
+        Command::Check(options) => check::run(paths, options),
+        Command::Import { file } => import::run(paths, &file),
         Command::Start => lifecycle::start(paths),
         Command::Stop => lifecycle::stop(paths),
         Command::Daemon { headless } => service::run(paths, headless),

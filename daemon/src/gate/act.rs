@@ -9,7 +9,7 @@ use termgate_proto::reply::{Code, Failure};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::case::{Case, Scene};
-use super::decide::Access;
+use super::decide::{self, Access};
 use super::{DEFAULT_RUN_TIMEOUT, Gate, Permit};
 use crate::action::{Effect, Ending, Operation};
 use crate::approval::{self, Phase, Ticket};
@@ -33,9 +33,10 @@ impl Gate {
             let work = async {
                 let case = match cleared {
                     Some(case) => case,
-                    None => {
-                        gate.examine_again(&ticket.request, Instant::now() + TURN_PATIENCE).await?
-                    }
+                    None => tokio::select! {
+                        case = gate.examine_again(&ticket.request, Instant::now() + TURN_PATIENCE) => case?,
+                        () = ticket.ended() => return Err(approval::too_late(ticket.request.id)),
+                    },
                 };
                 gate.act(&ticket, case).await
             };
@@ -67,7 +68,10 @@ impl Gate {
     }
 
     async fn act(&self, ticket: &Ticket, Case { scene, change, .. }: Case) -> Ending {
-        self.queue.start(ticket)?;
+        // A command is started at the last moment, since getting its shell ready can take a while.
+        if ticket.request.operation.command().is_none() {
+            self.queue.start(ticket)?;
+        }
         match (ticket.request.operation.clone(), scene, change) {
             (Operation::Read { .. } | Operation::AwaitIdle { .. }, ..) => Ok(Effect::Shared),
             (Operation::Execute { command, timeout, .. }, Some(scene), _) => {
@@ -80,7 +84,7 @@ impl Gate {
             (Operation::Close { .. }, Some(Scene { terminal, look, .. }), _) => {
                 self.terminals.close(Permit::issue(order::Close(terminal))).await?;
                 self.changed.send_replace(());
-                Ok(Effect::Closed { killed: look.is_busy().then_some(look.foreground.name) })
+                Ok(Effect::Closed { killed: look.work().map(String::from) })
             }
             (Operation::Open { backend, cwd }, ..) => {
                 let terminal =
@@ -116,10 +120,15 @@ impl Gate {
     ) -> Ending {
         let Scene { terminal, look, turn } = scene;
         let id = terminal.id.clone();
-        let run = self
-            .terminals
-            .execute(Permit::issue(order::Execute { terminal, look, command }))
-            .await?;
+        let last_check = || {
+            self.check_pause(&ticket.request.operation)?;
+            if self.access(&id)? != Access::Shared {
+                return Err(decide::not_shared(&id.tty));
+            }
+            self.queue.start(ticket)
+        };
+        let order = order::Execute { terminal, look, command, last_check: &last_check };
+        let run = self.terminals.execute(Permit::issue(order)).await?;
         ticket.report_run(&run, false);
         // Calls queue behind a command while its caller waits for it. After that they are told
         // that the terminal is busy.

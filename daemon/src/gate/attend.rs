@@ -102,7 +102,7 @@ impl Gate {
             }
             Phase::Ended(ending) => {
                 if !call.cancelled.is_cancelled() {
-                    self.queue.deliver(ticket, call.id);
+                    self.queue.deliver(ticket);
                 }
                 Standing::Ended(ending)
             }

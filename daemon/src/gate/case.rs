@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use futures_util::FutureExt;
 use termgate_proto::catalogue::{self, Tier};
 use termgate_proto::reply::{Code, Failure};
 use tokio::time::{Instant, timeout_at};
@@ -10,7 +11,7 @@ use super::Gate;
 use super::decide::{self, Access, TerminalFacts};
 use crate::action::Operation;
 use crate::approval::{Reason, Request, Target};
-use crate::policy::{Change, Verdict};
+use crate::policy::{Change, Syntax, Verdict};
 use crate::terminal::{Look, Terminal, TerminalId, Turn};
 
 /// An operation that was not refused. With no `reasons`, it is cleared to go ahead.
@@ -35,7 +36,7 @@ impl Scene {
             name: self.terminal.tab.name.clone(),
             cwd: self.look.cwd.clone(),
             foreground: self.look.foreground.id,
-            program: self.look.foreground.name.clone(),
+            program: self.look.work().unwrap_or(&self.look.foreground.name).into(),
         }
     }
 }
@@ -46,11 +47,14 @@ impl Gate {
         operation: &Operation,
         deadline: Instant,
     ) -> Result<Case, Failure> {
-        // What no terminal can change is refused first, without waiting for one.
         self.check_pause(operation)?;
-        decide::check_verdict(self.judge(operation, None).as_ref())?;
-        let scene = self.scene(operation, deadline).await?;
-        self.decide(operation, scene)
+        match self.scene(operation, deadline).await {
+            Ok(scene) => self.decide(operation, scene),
+            // That it is forbidden is the more useful thing to hear.
+            Err(failure) => {
+                decide::check_verdict(self.judge_now(operation).as_ref()).and(Err(failure))
+            }
+        }
     }
 
     /// An approval holds only for what the person was shown, and only if it is still permitted.
@@ -76,7 +80,7 @@ impl Gate {
         if let (Some(shown), Some(now)) = (&request.target, scene.as_ref().map(Scene::target)) {
             let types = request.operation.command().is_some();
             let ends_program = request.reasons.contains(&Reason::CloseBusy)
-                && scene.as_ref().is_some_and(|s| s.look.is_busy());
+                && scene.as_ref().is_some_and(|scene| scene.look.is_busy());
             if shown.terminal != now.terminal {
                 return Err(changed("the terminal has closed"));
             } else if (types || ends_program) && shown.foreground != now.foreground {
@@ -111,8 +115,17 @@ impl Gate {
         ))
     }
 
-    pub(super) fn judge(&self, operation: &Operation, cwd: Option<&str>) -> Option<Verdict> {
-        Some(self.settings.safety.current().judge(operation.command()?, cwd.map(Path::new)))
+    /// With no `look`, or none at a shell's prompt, it is read as bash.
+    pub(super) fn judge(&self, command: &str, look: Option<&Look>) -> Verdict {
+        let syntax = look.and_then(|look| look.shell).map_or(Syntax::Bash, Into::into);
+        let cwd = look.and_then(|look| look.cwd.as_deref()).map(Path::new);
+        self.settings.safety.current().judge(command, syntax, cwd)
+    }
+
+    /// In the terminal as it was last seen, without waiting for it.
+    pub(super) fn judge_now(&self, operation: &Operation) -> Option<Verdict> {
+        let look = self.terminals.glance(operation.tty()?);
+        Some(self.judge(operation.command()?, look.as_ref()))
     }
 
     pub(super) fn check_pause(&self, operation: &Operation) -> Result<(), Failure> {
@@ -125,12 +138,14 @@ impl Gate {
         deadline: Instant,
     ) -> Result<Option<Scene>, Failure> {
         let Some(tty) = operation.tty() else { return Ok(None) };
-        let mut terminal = self.terminals.find(tty).await?;
+        // The place in line comes before anything is awaited, so that calls keep their order.
         let mut turn = None;
         if operation.command().is_some() {
-            turn = terminal.try_turn();
+            let mut line = std::pin::pin!(self.terminals.turn(tty));
+            turn = (&mut line).now_or_never();
             if turn.is_none() {
-                turn = Some(timeout_at(deadline, terminal.turn()).await.map_err(|_| {
+                decide::check_verdict(self.judge_now(operation).as_ref())?;
+                turn = Some(timeout_at(deadline, line).await.map_err(|_| {
                     let message = format!("{tty} is busy with other calls' commands");
                     Failure::new(
                         Code::Busy,
@@ -138,9 +153,9 @@ impl Gate {
                         "Call terminal_wait_for_idle, or use another terminal",
                     )
                 })?);
-                terminal = terminal.refreshed().await?;
             }
         }
+        let terminal = self.terminals.find(tty).await?;
         let look =
             if operation.writes() { terminal.settled_look().await? } else { terminal.look()? };
         Ok(Some(Scene { terminal, look, turn }))
@@ -149,8 +164,9 @@ impl Gate {
     fn decide(&self, operation: &Operation, scene: Option<Scene>) -> Result<Case, Failure> {
         // The wait for a turn can be long.
         self.check_pause(operation)?;
-        let verdict =
-            self.judge(operation, scene.as_ref().and_then(|scene| scene.look.cwd.as_deref()));
+        let verdict = operation
+            .command()
+            .map(|command| self.judge(command, scene.as_ref().map(|scene| &scene.look)));
         let change = match (operation, self.settings.safety.current()) {
             (Operation::EditPolicy(edit), safety) => {
                 Some(safety.fault.map_or_else(|| safety.policy.plan(edit), Err)?)
@@ -180,6 +196,7 @@ impl Gate {
             state: terminal.state(look),
             busy: look.is_busy(),
             program: &look.foreground.name,
+            work: look.work(),
             protected: look.device.is_some_and(|device| self.presence.is_on(device)),
         })
     }

@@ -6,7 +6,7 @@ use termgate_proto::values::{Level, Tty};
 
 use crate::action::Operation;
 use crate::approval::Reason;
-use crate::policy::{Change, Verdict};
+use crate::policy::{Change, Rule, Verdict};
 use crate::settings::{Config, Sharing};
 use crate::store::Share;
 use crate::terminal::{State, check_forced_line};
@@ -26,6 +26,8 @@ pub struct TerminalFacts<'a> {
     pub state: State,
     pub busy: bool,
     pub program: &'a str,
+    /// What closing it would end: the running program, or a job of the idle shell.
+    pub work: Option<&'a str>,
     /// A connected host, or termgate's own command line, is running in it.
     pub protected: bool,
 }
@@ -73,10 +75,15 @@ pub fn check_pause(operation: &Operation, paused: bool) -> Result<(), Failure> {
 
 pub fn check_verdict(verdict: Option<&Verdict>) -> Result<(), Failure> {
     match verdict {
-        Some(Verdict { level: Level::Forbidden, reason, .. }) => Err(Failure::new(
+        Some(Verdict { level: Level::Forbidden, reason, rule, .. }) => Err(Failure::new(
             Code::Forbidden,
             format!("the command is forbidden, because {reason}"),
-            "No approval can allow it. If it is needed, ask the person to run it themselves",
+            format!(
+                "No approval can allow it. {}",
+                rule.as_ref()
+                    .and_then(Rule::advice)
+                    .unwrap_or("If it is needed, ask the person to run it themselves")
+            ),
         )),
         _ => Ok(()),
     }
@@ -133,13 +140,13 @@ pub fn reasons(
             if verdict.is_some_and(|verdict| verdict.level == Level::Safe) => {}
         Operation::Execute { .. } => reasons.push(Reason::Command),
         Operation::Clear { .. } => reasons.push(Reason::Clear),
-        Operation::Close { force: false, .. } if terminal.busy => {
+        Operation::Close { force: false, .. } if terminal.work.is_some() => {
             return busy(
-                format!("{program} is running"),
+                format!("{} is running", terminal.work.unwrap_or(program)),
                 "Set force to end it and close the terminal",
             );
         }
-        Operation::Close { .. } if terminal.busy && !terminal.opened_by_agent => {
+        Operation::Close { .. } if terminal.work.is_some() && !terminal.opened_by_agent => {
             reasons.push(Reason::CloseBusy)
         }
         Operation::Close { .. }

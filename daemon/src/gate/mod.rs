@@ -155,10 +155,10 @@ impl Gate {
         failure: Option<&Failure>,
     ) -> Result<(), Failure> {
         let Entry { timestamp, tool, host, .. } = call.entry();
-        let verdict = subject
-            .command
-            .as_ref()
-            .map(|command| self.settings.safety.current().judge(command, None));
+        let verdict = subject.command.as_ref().map(|command| {
+            let look = subject.tty.as_ref().and_then(|tty| self.terminals.glance(tty));
+            self.judge(command, look.as_ref())
+        });
         let entry = Entry { timestamp, tool, host, ..subject }.judged(verdict.as_ref());
         let entry = failure.into_iter().fold(entry, Entry::failed);
         self.store.transact(|tx| tx.log(&entry))
@@ -209,7 +209,7 @@ impl Gate {
         let admission = self.queue.admit(&fingerprint).await;
         let (ticket, joined) = match self.queue.joinable(&fingerprint, call.id)? {
             Some(ticket) => {
-                self.store.transact(|tx| tx.log(&ticket.request.entry(Event::Joined)))?;
+                self.queue.join(&ticket, call.id)?;
                 (ticket, true)
             }
             None => {
@@ -254,19 +254,22 @@ impl Gate {
         case: Case,
     ) -> Result<Arc<Ticket>, Failure> {
         let created_at = approval::now_ms();
-        let ticket = self.queue.add(Request {
-            id: RequestId::random(),
-            fingerprint,
-            tool: call.tool.clone(),
-            host: call.host.clone(),
-            operation,
-            target: case.scene.as_ref().map(case::Scene::target),
-            verdict: case.verdict.clone(),
-            reasons: case.reasons.clone(),
-            created_at,
-            expires_at: created_at
-                + 1000 * i64::from(self.settings.config().approval.expire_seconds.get()),
-        })?;
+        let ticket = self.queue.add(
+            call.id,
+            Request {
+                id: RequestId::random(),
+                fingerprint,
+                tool: call.tool.clone(),
+                host: call.host.clone(),
+                operation,
+                target: case.scene.as_ref().map(case::Scene::target),
+                verdict: case.verdict.clone(),
+                reasons: case.reasons.clone(),
+                created_at,
+                expires_at: created_at
+                    + 1000 * i64::from(self.settings.config().approval.expire_seconds.get()),
+            },
+        )?;
         self.see_through(ticket.clone(), case.reasons.is_empty().then_some(case));
         Ok(ticket)
     }
@@ -295,6 +298,9 @@ impl Gate {
         case: Case,
         deadline: Option<Instant>,
     ) -> Result<Outcome, Failure> {
+        if let Some(tty) = operation.tty() {
+            self.queue.move_on(&call.host, tty)?;
+        }
         match (operation, case.scene.map(|scene| scene.terminal)) {
             (Operation::Read { range, .. }, Some(terminal)) => self
                 .terminals

@@ -25,6 +25,16 @@ impl Gate {
         views
     }
 
+    /// The requests that can still be denied: those that wait, and those allowed but not yet begun.
+    pub fn deniable(&self) -> Vec<RequestView> {
+        self.queue
+            .open()
+            .iter()
+            .filter(|ticket| ticket.can_be_stopped())
+            .map(|ticket| ticket.request.view())
+            .collect()
+    }
+
     /// Lists the terminals last seen; [`Gate::look_for_terminals`] brings those up to date.
     pub fn overview(&self) -> Result<Overview, Failure> {
         let mut terminals = Vec::new();

@@ -1,6 +1,5 @@
 //! The actions that are answered at once.
 
-use std::path::Path;
 use std::time::Duration;
 
 use termgate_proto::reply::{Code, Failure};
@@ -33,15 +32,10 @@ impl Gate {
             Query::Judge { tty, command } => {
                 // As in macos-terminal-mcp, a dry run needs no such terminal to exist.
                 let terminal = self.terminals.find(&tty).await;
-                let cwd =
-                    terminal.and_then(|terminal| terminal.look()).ok().and_then(|look| look.cwd);
-                Outcome::Verdict(
-                    self.settings.safety.current().judge(&command, cwd.as_deref().map(Path::new)),
-                )
+                let look = terminal.and_then(|terminal| terminal.look()).ok();
+                Outcome::Verdict(self.judge(&command, look.as_ref()))
             }
-            Query::Rules => {
-                Outcome::Rules(self.settings.safety.current().policy.rules().cloned().collect())
-            }
+            Query::Rules => Outcome::Rules(self.settings.safety.current().policy.rules().collect()),
             Query::Pending => Outcome::Pending(self.pending()),
             Query::Remind { id } => {
                 let ticket = self.queue.find(id)?;

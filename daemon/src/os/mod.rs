@@ -15,7 +15,8 @@ pub use system::desktop::{EventLoop, Notifier, Tray, has_desktop, menu_bar_is_vi
 pub use system::process::{arguments, children, cwd, process};
 pub use tray::{Clicked, Item, TrayState};
 pub use unix::{
-    Signal, TtyMode, detach, discard_input, pollable, signal, tty_mode, write_to_screen,
+    Signal, TtyMode, detach, discard_input, has_unread_input, pollable, signal, tty_mode,
+    write_to_screen,
 };
 
 /// Names one process for good, where a pid alone would be reused.

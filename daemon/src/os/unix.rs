@@ -31,6 +31,11 @@ pub fn tty_mode(tty: &Tty) -> io::Result<TtyMode> {
     })
 }
 
+/// Whether keys are waiting that the program has not read. An unfinished line counts only in raw mode.
+pub fn has_unread_input(tty: &Tty) -> bool {
+    open(tty).is_ok_and(|tty| rustix::io::ioctl_fionread(tty).is_ok_and(|count| count > 0))
+}
+
 /// Drops what was typed but not yet read, as Ctrl-C does.
 pub fn discard_input(tty: &Tty) -> io::Result<()> {
     Ok(termios::tcflush(open(tty)?, QueueSelector::IFlush)?)

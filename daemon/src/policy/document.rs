@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde::Deserialize;
-use serde::de::{IgnoredAny, IntoDeserializer};
+use serde::de::{DeserializeOwned, IgnoredAny, IntoDeserializer};
 use termgate_proto::values::Level;
 
 use super::{Change, Origin, Rule};
@@ -34,7 +34,7 @@ struct Entry {
     description: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) enum Override {
     Level(Level),
@@ -63,24 +63,19 @@ fn options() -> ParseOptions {
     }
 }
 
+pub(super) fn read<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    if text.trim_start().starts_with('[') {
+        return Err("it is a list, where an object with a \"patterns\" list is expected".into());
+    }
+    let value: Option<T> =
+        jsonc_parser::parse_to_serde_value(text, &options()).map_err(|error| error.to_string())?;
+    // An editor empties the file for a moment as it saves, and that must not drop its rules.
+    value.ok_or_else(|| "it is empty; for no rules of your own, write {}".into())
+}
+
 impl Document {
     pub fn parse(text: &str) -> Result<Self, String> {
-        // An editor empties the file for a moment as it saves, and that must not drop its rules.
-        let document: Option<Self> = jsonc_parser::parse_to_serde_value(text, &options())
-            .map_err(|error| error.to_string())?;
-        let document = document.ok_or("it is empty; for no rules of your own, write {}")?;
-        for rule in document.rules() {
-            if rule.pattern.is_empty() {
-                return Err("a pattern is empty, and would match every command".into());
-            }
-            if rule.pattern.contains('\x08') {
-                let pattern = rule.pattern.replace('\x08', r"\b");
-                return Err(format!(
-                    r"in the pattern {pattern}, JSON reads \b as a backspace; write \\b"
-                ));
-            }
-        }
-        Ok(document)
+        read(text)
     }
 
     pub(super) fn rules(&self) -> impl Iterator<Item = Rule> {

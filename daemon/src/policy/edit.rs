@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::Level;
 
-use super::{Origin, Policy, Rule, compile};
+use super::{Origin, Policy, Rule, builtin, compile};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,7 +38,9 @@ impl Edit {
 impl Policy {
     pub fn plan(&self, edit: &Edit) -> Result<Change, Failure> {
         let name = edit.pattern();
-        let named = |rule: &&Rule| rule.pattern == name || rule.id.as_deref() == Some(name);
+        // The person's own pattern comes first, even if a built-in rule also goes by it.
+        let id = builtin::named(name).map(|rule| &rule.id);
+        let named = |rule: &Rule| rule.pattern == name || id.is_some() && rule.id.as_ref() == id;
         let to = match edit {
             Edit::Add { level, description, .. } => {
                 return self.plan_addition(name, *level, description);
@@ -46,7 +48,7 @@ impl Policy {
             Edit::Remove { .. } => None,
             Edit::SetLevel { level, .. } => Some(*level),
         };
-        let Some(pattern) = self.rules().find(named).map(|rule| rule.pattern.clone()) else {
+        let Some(pattern) = self.rules().find(named).map(|rule| rule.pattern) else {
             let message = format!("no rule has the pattern or id {name:?}");
             return Err(Failure::new(
                 Code::RuleNotFound,
@@ -65,8 +67,8 @@ impl Policy {
             ));
         }
         Ok(Change {
-            description: rules().find_map(|rule| rule.description.clone()),
-            builtin: rules().find_map(|rule| rule.id.clone()),
+            description: rules().find_map(|rule| rule.description),
+            builtin: rules().find_map(|rule| rule.id),
             from: rules().map(|rule| rule.level).max(),
             to,
             pattern,
@@ -79,16 +81,8 @@ impl Policy {
         level: Level,
         description: &Option<String>,
     ) -> Result<Change, Failure> {
-        let usable = match pattern.contains('\x08') {
-            true => Err(r"the pattern holds a backspace; in JSON, a word boundary is \\b".into()),
-            false => compile(pattern),
-        };
-        usable.map_err(|cause| {
-            Failure::new(
-                Code::InvalidArguments,
-                cause,
-                "Look-around and back-references are not supported",
-            )
+        compile(pattern).map_err(|cause| {
+            Failure::new(Code::InvalidArguments, cause, "Correct the pattern, and call again")
         })?;
         if let Some(rule) = self.rules().find(|rule| rule.pattern == pattern) {
             let message = format!("the pattern {pattern:?} is already there, as {}", rule.level);

@@ -1,148 +1,150 @@
-//! Command text in, verdict out. It does no I/O of its own.
+//! Command text, its folder and a read-only view of the file system in; verdict out. It does no
+//! I/O of its own.
 //!
-//! Rules are regular expressions and the strictest match wins. Since that understands no shell
-//! syntax, only a single plain command can be safe.
+//! A command is parsed and each part judged (`judge/`), by rules that are data (`builtin/`) and by
+//! the person's patterns (`document.rs`). It is safe only when every part is known to be.
 
 mod builtin;
 mod document;
 mod edit;
-mod words;
+mod import;
+mod judge;
+mod verdict;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 use termgate_proto::values::Level;
 use unicode_normalization::UnicodeNormalization;
 
+use self::builtin::Builtin;
 pub use self::document::Document;
 use self::document::Override;
 pub use self::edit::{Change, Edit};
+pub use self::import::Step;
+pub use self::verdict::{Origin, Part, Rule, Verdict};
 
 /// A read-only view of the file system.
-pub trait Files {
+pub trait Files: Sync {
     /// The path with its symlinks followed, if it exists.
     fn resolve(&self, path: &Path) -> Option<PathBuf>;
+
+    /// A folder's entries. `None` if it is no folder.
+    fn list(&self, path: &Path) -> Option<Vec<(String, FileKind)>>;
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rule {
-    pub pattern: String,
-    pub level: Level,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub description: Option<String>,
-    /// Only built-in rules have one. `safety.json` overrides them by it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    pub origin: Origin,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FileKind {
+    File,
+    Folder,
+    Symlink,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    Builtin,
-    /// A built-in rule that protects termgate itself, and that nothing can change.
-    Fixed,
-    /// A built-in rule whose level the person has changed.
-    Override,
-    Person,
+/// The language that a command is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Syntax {
+    Bash,
+    Zsh,
+    Sh,
+    Fish,
+    #[value(name = "powershell", alias = "pwsh")]
+    PowerShell,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Verdict {
-    pub level: Level,
-    pub reason: String,
-    pub rule: Option<Rule>,
+/// Where a command would run.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub syntax: Syntax,
+    /// `None` if it is not known. Then no relative path can be read unasked.
+    pub cwd: Option<&'a Path>,
+    pub files: &'a dyn Files,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Places {
+    pub home: PathBuf,
+    /// The folders that hold termgate's own files.
+    pub own_folders: Vec<PathBuf>,
 }
 
 pub struct Policy {
-    rules: Vec<(Rule, Regex)>,
+    person: Vec<(Rule, Regex)>,
+    overrides: BTreeMap<String, Override>,
+    places: Places,
+    /// The person's patterns that do not compile, and why. They match nothing.
+    pub unusable: Vec<(Level, String)>,
 }
 
 impl Policy {
-    /// The person's rules over the built-in ones. `own_files` are paths that no command may name.
-    pub fn new(document: &Document, own_files: &[PathBuf]) -> Result<Self, String> {
-        let mut builtins = builtin::rules(own_files);
-        for (id, change) in &document.overrides {
-            let at = builtins.iter().position(|rule| rule.id.as_ref() == Some(id));
-            let at = at.ok_or_else(|| format!("overrides: there is no built-in rule {id:?}"))?;
-            match change {
-                _ if builtins[at].origin == Origin::Fixed => {
+    pub fn built_in(places: Places) -> Self {
+        Self { person: Vec::new(), overrides: BTreeMap::new(), places, unusable: Vec::new() }
+    }
+
+    pub fn new(document: &Document, places: Places) -> Result<Self, String> {
+        for id in document.overrides.keys() {
+            match builtin::by_id(id) {
+                None => return Err(format!("overrides: there is no built-in rule {id:?}")),
+                Some(rule) if rule.fixed => {
                     return Err(format!(
                         "overrides: {id:?} protects termgate and cannot be changed"
                     ));
                 }
-                Override::Removed => drop(builtins.remove(at)),
-                Override::Level(level) => {
-                    (builtins[at].level, builtins[at].origin) = (*level, Origin::Override)
-                }
+                Some(_) => {}
             }
         }
-        let compiled = |rule: Rule| compile(&rule.pattern).map(|regex| (rule, regex));
-        let rules = document.rules().chain(builtins).map(compiled).collect::<Result<_, _>>()?;
-        Ok(Self { rules })
-    }
-
-    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.rules.iter().map(|(rule, _)| rule)
-    }
-
-    pub fn judge(&self, command: &str, cwd: Option<&Path>, files: &dyn Files) -> Verdict {
-        let words = words::plain(command);
-        // Stricter rules see the command in every form that might give it away.
-        let folded: String = command.nfkc().collect();
-        let mut forms =
-            vec![command.into(), folded.replace("\\\n", "").replace(['\'', '"', '\\'], ""), folded];
-        for word in words.iter().flatten().skip(1) {
-            let path = files.resolve(&cwd.unwrap_or(Path::new("/")).join(word));
-            forms.extend(path.map(|path| format!("<{}", path.display())));
-        }
-        for level in [Level::Forbidden, Level::RequiresApproval] {
-            let is_match = |_: &Rule, regex: &Regex| forms.iter().any(|form| regex.is_match(form));
-            if let Some(verdict) = self.first_match(level, is_match) {
-                return verdict;
+        let (mut person, mut unusable) = (Vec::new(), Vec::new());
+        for rule in document.rules() {
+            match compile(&rule.pattern) {
+                Ok(regex) => person.push((rule, regex)),
+                Err(cause) => unusable.push((rule.level, cause)),
             }
         }
-        let Some(words) = words else {
-            return Verdict::ask("it has shell operators, expansions or special characters");
-        };
-        let spaced = words::one_token_each(&words);
-        let is_match = |rule: &Rule, regex: &Regex| match rule.origin {
-            Origin::Person => regex.is_match(command.trim()),
-            _ => regex.is_match(&spaced),
-        };
-        self.first_match(Level::Safe, is_match)
-            .unwrap_or_else(|| Verdict::ask("no rule says that it is safe"))
+        Ok(Self { person, overrides: document.overrides.clone(), places, unusable })
     }
 
-    fn first_match(
+    /// The person's first.
+    pub fn rules(&self) -> impl Iterator<Item = Rule> {
+        let person = self.person.iter().map(|(rule, _)| rule.clone());
+        person.chain(builtin::RULES.iter().filter_map(|rule| self.in_force(rule)))
+    }
+
+    pub fn judge(&self, command: &str, setting: Setting) -> Verdict {
+        judge::judge(self, command, setting)
+    }
+
+    /// A built-in rule as the person has left it. `None` if they have removed it.
+    fn in_force(&self, rule: &Builtin) -> Option<Rule> {
+        let (level, origin) = match self.overrides.get(&rule.id) {
+            Some(Override::Removed) => return None,
+            Some(Override::Level(level)) => (*level, Origin::Override),
+            None => (rule.level(), if rule.fixed { Origin::Fixed } else { Origin::Builtin }),
+        };
+        let (description, id) = (Some(rule.description.clone()), Some(rule.id.clone()));
+        Some(Rule { pattern: rule.name(), level, description, id, origin })
+    }
+
+    /// The strictest of the person's rules, among those `levels`, that matches one of `texts`.
+    fn persons_rule(
         &self,
-        level: Level,
-        is_match: impl Fn(&Rule, &Regex) -> bool,
-    ) -> Option<Verdict> {
-        let (rule, _) =
-            self.rules.iter().find(|(rule, regex)| rule.level == level && is_match(rule, regex))?;
-        let name =
-            rule.description.as_ref().filter(|text| !text.is_empty()).unwrap_or(&rule.pattern);
-        let whose = match rule.origin {
-            Origin::Builtin | Origin::Fixed => "built-in rule",
-            Origin::Override | Origin::Person => "safety.json rule",
-        };
-        Some(Verdict {
-            level,
-            reason: format!("it matches the {whose} “{name}”"),
-            rule: Some(rule.clone()),
-        })
-    }
-}
-
-impl Verdict {
-    pub fn ask(reason: &str) -> Self {
-        Self { level: Level::RequiresApproval, reason: reason.into(), rule: None }
+        levels: impl std::ops::RangeBounds<Level>,
+        texts: &[&str],
+    ) -> Option<&Rule> {
+        let matching = self.person.iter().rev().filter(|(rule, regex)| {
+            levels.contains(&rule.level) && texts.iter().any(|text| regex.is_match(text))
+        });
+        matching.map(|(rule, _)| rule).max_by_key(|rule| rule.level)
     }
 }
 
 fn compile(pattern: &str) -> Result<Regex, String> {
+    if pattern.is_empty() {
+        return Err("a pattern is empty, and would match every command".into());
+    }
+    if pattern.contains('\x08') {
+        let pattern = pattern.replace('\x08', r"\b");
+        return Err(format!(r"in the pattern {pattern}, JSON reads \b as a backspace; write \\b"));
+    }
     // Some editors save é as two characters, where commands have one.
     Regex::new(&pattern.nfc().collect::<String>()).map_err(|error| {
         let error = error.to_string();

@@ -43,7 +43,9 @@ async fn answer(gate: &Gate, pid: u32, control: Control) -> ToCli {
             return review(gate, pid, &id).await.map(|(view, _)| Answer::Review(view));
         }
         Control::Approve { id } => gate.approve(id, review(gate, pid, &id.to_string()).await?.1)?,
-        Control::Deny { id, reason } => gate.deny(waiting(gate, &id)?.id, Decider::Cli, reason)?,
+        Control::Deny { id, reason } => {
+            gate.deny(named(gate.deniable(), &id)?.id, Decider::Cli, reason)?
+        }
         Control::Share { tty } => {
             let consent = gate.consent_from_cli(pid, "share", true).await?;
             gate.share(&gate.identify(&tty).await?, consent)?;
@@ -56,15 +58,14 @@ async fn answer(gate: &Gate, pid: u32, control: Control) -> ToCli {
 }
 
 async fn review(gate: &Gate, pid: u32, id: &str) -> Result<(RequestView, Consent), Failure> {
-    let view = waiting(gate, id)?;
+    let view = named(gate.pending(), id)?;
     gate.check_answerable(view.id)?;
     let consent = gate.consent_from_cli(pid, "approve", Card::of(&view).fits_in_menu()).await?;
     Ok((view, consent))
 }
 
-/// The one waiting request whose id starts with `start`.
-fn waiting(gate: &Gate, start: &str) -> Result<RequestView, Failure> {
-    let mut views = gate.pending();
+/// The one request whose id starts with `start`.
+fn named(mut views: Vec<RequestView>, start: &str) -> Result<RequestView, Failure> {
     views
         .retain(|view| !start.is_empty() && view.id.to_string().starts_with(&start.to_lowercase()));
     let message = match (views.pop(), views.is_empty()) {

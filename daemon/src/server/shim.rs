@@ -104,7 +104,7 @@ impl Session {
         };
         self.open.lock().insert(id, call.cancelled.clone());
         let (gate, outbox, open) = (self.gate.clone(), self.outbox.clone(), self.open.clone());
-        calls.spawn(async move {
+        let mut work = Box::pin(async move {
             let reply = AssertUnwindSafe(tools::call(&gate, &call, arguments)).catch_unwind().await;
             let reply = reply.unwrap_or_else(|_| {
                 let hint = "This is a bug; termgate.log has the details";
@@ -114,5 +114,9 @@ impl Session {
             open.lock().remove(&id);
             let _ = outbox.send(ToShim::Reply { call: id, reply }).await;
         });
+        // Its first step is taken here, so that calls line up for a terminal in the order they came.
+        if tokio::task::unconstrained(&mut work).now_or_never().is_none() {
+            calls.spawn(work);
+        }
     }
 }

@@ -8,7 +8,7 @@ use termgate_proto::paths::Paths;
 use termgate_proto::reply::Failure;
 
 pub use self::config::{CliConsent, Config, Sharing};
-pub use self::safety::Safety;
+pub use self::safety::Disk;
 
 pub struct Settings {
     config: config::ConfigFile,

@@ -11,30 +11,57 @@ use termgate_proto::values::Level;
 use super::source::{self, Contents, Source};
 use crate::files;
 use crate::gate::Permit;
-use crate::policy::{Change, Document, Files, Policy, Verdict};
+use crate::policy::{
+    Change, Document, FileKind, Files, Part, Places, Policy, Rule, Setting, Step, Syntax, Verdict,
+};
 
 #[derive(Clone)]
 pub struct Safety {
-    /// While the file is broken, the last good one.
+    /// As much of the file as can be used.
     pub policy: Arc<Policy>,
+    /// Set while a rule that might be a strict one is lost. Then this holds as well, and nothing
+    /// runs unasked.
+    last_good: Option<Arc<Policy>>,
     pub fault: Option<Failure>,
 }
 
 impl Safety {
-    pub fn judge(&self, command: &str, cwd: Option<&Path>) -> Verdict {
-        let verdict = self.policy.judge(command, cwd, &Disk);
-        if self.fault.is_some() && verdict.level == Level::Safe {
-            return Verdict::ask("safety.json is broken, so nothing runs unasked");
-        }
-        verdict
+    pub fn judge(&self, command: &str, syntax: Syntax, cwd: Option<&Path>) -> Verdict {
+        let setting = Setting { syntax, cwd, files: &Disk };
+        let verdict = self.policy.judge(command, setting);
+        let Some(last_good) = &self.last_good else { return verdict };
+        let mut parts = verdict.parts;
+        let earlier = last_good.judge(command, setting).parts.into_iter();
+        parts.extend(
+            earlier
+                .filter(|part| part.level > Level::Safe && !parts.contains(part))
+                .collect::<Vec<_>>(),
+        );
+        parts.push(Part::asks(command, "cannot run unasked while safety.json is broken"));
+        Verdict::of(parts)
     }
 }
 
-struct Disk;
+/// The real file system. `check`, dry runs and the gate all see it through this.
+pub struct Disk;
 
 impl Files for Disk {
     fn resolve(&self, path: &Path) -> Option<PathBuf> {
-        fs::canonicalize(path).ok()
+        // Writing to a link whose target is missing creates the target.
+        let dangling = || Some(path.parent()?.join(fs::read_link(path).ok()?));
+        fs::canonicalize(path).ok().or_else(dangling)
+    }
+
+    fn list(&self, path: &Path) -> Option<Vec<(String, FileKind)>> {
+        let entry = |entry: fs::DirEntry| {
+            let kind = match entry.file_type() {
+                Ok(kind) if kind.is_dir() => FileKind::Folder,
+                Ok(kind) if kind.is_symlink() => FileKind::Symlink,
+                _ => FileKind::File,
+            };
+            (entry.file_name().to_string_lossy().into(), kind)
+        };
+        Some(fs::read_dir(path).ok()?.flatten().map(entry).collect())
     }
 }
 
@@ -42,65 +69,92 @@ pub struct SafetyFile {
     source: Source<Safety>,
     /// A copy on disk, so that a restart does not forget what a broken file used to forbid.
     last_good: PathBuf,
-    own_files: Vec<PathBuf>,
+    places: Places,
 }
 
 impl SafetyFile {
-    pub fn new(paths: &Paths) -> Self {
-        let Paths { config_dir, state_dir } = paths;
-        let (path, last_good) =
-            (config_dir.join("safety.json"), state_dir.join("termgate.safety.json"));
-        let mut own_files = vec![
-            path.clone(),
-            config_dir.join("config.toml"),
-            state_dir.join("termgate."),
-            state_dir.join("shell/"),
-        ];
-        own_files.extend(
-            own_files
-                .clone()
-                .iter()
-                .filter_map(|file| Disk.resolve(file))
-                .filter(|real| !own_files.contains(real))
-                .collect::<Vec<_>>(),
-        );
-        Self { source: Source::new(path), last_good, own_files }
+    pub fn new(Paths { config_dir, state_dir }: &Paths) -> Self {
+        let mut own_folders = vec![state_dir.clone(), config_dir.clone()];
+        own_folders
+            .extend([state_dir, config_dir].into_iter().filter_map(|folder| Disk.resolve(folder)));
+        Self {
+            source: Source::new(config_dir.join("safety.json")),
+            last_good: state_dir.join("termgate.safety.json"),
+            places: Places { home: std::env::home_dir().unwrap_or_default(), own_folders },
+        }
     }
 
     pub fn current(&self) -> Safety {
-        self.source.current(|contents, _| match self.compile(contents) {
-            Ok(policy) => {
+        self.source.current(|contents, _| {
+            let (policy, causes, lost_strict_rule) = match self.compile(contents) {
+                Ok(policy) => {
+                    let causes: Vec<_> =
+                        policy.unusable.iter().map(|(_, cause)| cause.clone()).collect();
+                    let lost = policy.unusable.iter().any(|(level, _)| *level > Level::Safe);
+                    (Some(policy), causes, lost)
+                }
+                Err(cause) => (None, vec![cause], true),
+            };
+            let last_good = lost_strict_rule.then(|| {
+                self.compile(&source::read(&self.last_good)).unwrap_or_else(|_| self.built_in())
+            });
+            if !lost_strict_rule {
                 // `termgate check` may run before there is a state folder, and then nothing is kept.
                 let _ = match contents {
                     Ok(Some(text)) => files::replace(&self.last_good, text.as_bytes()),
                     _ => fs::remove_file(&self.last_good),
                 };
-                Safety { policy, fault: None }
             }
-            Err(cause) => {
-                let fault = self.broken(&cause);
-                tracing::warn!("{}", fault.message);
-                let policy = self
-                    .compile(&source::read(&self.last_good))
-                    .or_else(|_| self.compile(&Ok(None)));
-                Safety { policy: policy.expect("the built-in rules compile"), fault: Some(fault) }
+            let fault =
+                (!causes.is_empty()).then(|| self.broken(&causes.join("; "), lost_strict_rule));
+            fault.iter().for_each(|fault| tracing::warn!("{}", fault.message));
+            Safety {
+                policy: policy.or(last_good.clone()).unwrap_or_else(|| self.built_in()),
+                last_good,
+                fault,
             }
         })
     }
 
-    /// Returns how many rules there are afterwards. A broken file is left as it is.
+    /// Returns how many rules there are afterwards.
     pub fn apply(&self, permit: Permit<Change>) -> Result<usize, Failure> {
+        self.write(&permit.redeem())
+    }
+
+    /// Takes over another server's file, for the person's own command line. Returns what became
+    /// of each entry.
+    pub fn import(&self, file: &Path) -> anyhow::Result<Vec<(Option<Rule>, Step)>> {
+        let entries = source::read(file)
+            .and_then(|text| Document::foreign_entries(&text.ok_or("there is no such file")?));
+        let entries = entries
+            .map_err(|cause| anyhow::anyhow!("cannot import {}: {cause}", file.display()))?;
+        let mut report = Vec::new();
+        for entry in entries {
+            let Safety { policy, fault, .. } = self.current();
+            fault.map_or(Ok(()), Err)?;
+            let step = entry
+                .as_ref()
+                .map_or_else(|cause| Step::Fail(cause.clone()), |rule| policy.plan_import(rule));
+            if let Step::Apply(change) = &step {
+                self.write(change)?;
+            }
+            report.push((entry.ok(), step));
+        }
+        Ok(report)
+    }
+
+    /// A broken file is left as it is.
+    fn write(&self, change: &Change) -> Result<usize, Failure> {
         // Two approvals at once must not each write back the text that the other started from.
         static WRITING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
         let _writing = WRITING.lock();
+        self.current().fault.map_or(Ok(()), Err)?;
         let path = &self.source.path;
         let rewritten = || {
-            let contents = source::read(path);
-            self.compile(&contents)?;
-            let text = Document::rewrite(contents?.as_deref().unwrap_or("{}\n"), &permit.redeem())?;
+            let text = Document::rewrite(source::read(path)?.as_deref().unwrap_or("{}\n"), change)?;
             Ok((self.compile(&Ok(Some(text.clone())))?, text))
         };
-        let (policy, text) = rewritten().map_err(|cause: String| self.broken(&cause))?;
+        let (policy, text) = rewritten().map_err(|cause: String| self.broken(&cause, true))?;
         let missing_folder = path.parent().filter(|folder| !folder.exists());
         let written = missing_folder
             .map_or(Ok(()), files::private_dir)
@@ -119,14 +173,23 @@ impl SafetyFile {
 
     fn compile(&self, contents: &Contents) -> Result<Arc<Policy>, String> {
         let document = contents.as_ref()?.as_deref().map(Document::parse).transpose()?;
-        Policy::new(&document.unwrap_or_default(), &self.own_files).map(Arc::new)
+        Policy::new(&document.unwrap_or_default(), self.places.clone()).map(Arc::new)
     }
 
-    fn broken(&self, cause: &str) -> Failure {
+    fn built_in(&self) -> Arc<Policy> {
+        Arc::new(Policy::built_in(self.places.clone()))
+    }
+
+    fn broken(&self, cause: &str, lost_strict_rule: bool) -> Failure {
+        let meanwhile = match lost_strict_rule {
+            true => "its last good version holds, and every command asks",
+            false => "that rule is left out",
+        };
+        let message = format!("{} is broken: {cause}", self.source.path.display());
         Failure::new(
             Code::PolicyInvalid,
-            format!("{} is broken: {cause}", self.source.path.display()),
-            "The person must mend it; until then its last good version holds, and every command asks",
+            message,
+            format!("The person must mend it; until then {meanwhile}"),
         )
     }
 }

@@ -8,20 +8,24 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE requests (
         id          TEXT PRIMARY KEY,
         fingerprint TEXT NOT NULL,
+        place       TEXT NOT NULL,
         request     TEXT NOT NULL,
         state       TEXT NOT NULL CHECK (state IN ('waiting', 'approved', 'running', 'ended')),
         decider     TEXT,
         ending      TEXT,
-        ended_at    INTEGER
+        ended_at    INTEGER,
+        delivered   INTEGER NOT NULL DEFAULT 0
     ) STRICT;
     CREATE INDEX requests_by_fingerprint ON requests (fingerprint, ended_at);
+    CREATE INDEX undelivered_requests ON requests (place) WHERE NOT delivered;
 
-    -- Which calls have been given a request's result.
-    CREATE TABLE deliveries (
+    -- The calls that made or joined each request. A shim sends a call again after a crash.
+    CREATE TABLE calls (
         request TEXT NOT NULL REFERENCES requests ON DELETE CASCADE,
         call    TEXT NOT NULL,
         PRIMARY KEY (request, call)
     ) STRICT, WITHOUT ROWID;
+    CREATE INDEX calls_by_id ON calls (call);
 
     CREATE TABLE shares (
         terminal TEXT PRIMARY KEY,

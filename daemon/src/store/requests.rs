@@ -1,4 +1,4 @@
-//! The `requests` and `deliveries` tables.
+//! The `requests` and `calls` tables.
 
 use rusqlite::{OptionalExtension, Result, Row, params};
 use termgate_proto::values::RequestId;
@@ -27,9 +27,11 @@ const COLUMNS: &str = "SELECT request, state, decider, ending FROM requests";
 
 impl Tx<'_> {
     pub fn add_request(&self, request: &Request) -> Result<()> {
-        let sql =
-            "INSERT INTO requests (id, fingerprint, request, state) VALUES (?, ?, ?, 'waiting')";
-        self.execute(sql, params![request.id.to_string(), request.fingerprint, Json(request)])
+        let sql = "INSERT INTO requests (id, fingerprint, place, request, state) VALUES (?, ?, ?, ?, 'waiting')";
+        self.execute(
+            sql,
+            params![request.id.to_string(), request.fingerprint, request.place(), Json(request)],
+        )
     }
 
     pub fn set_stage(&self, id: RequestId, stage: &Stage, decider: Option<Decider>) -> Result<()> {
@@ -58,8 +60,8 @@ impl Tx<'_> {
         query.query_map([], stored)?.collect()
     }
 
-    /// The latest identical request, if it ended after `since` and its result has gone to nobody,
-    /// or went to this very call and was lost in a crash.
+    /// The ended request that this very call made or joined before a crash, or else an identical
+    /// one that ended after `since` and whose result has gone to nobody.
     pub fn undelivered(
         &self,
         fingerprint: &str,
@@ -67,22 +69,30 @@ impl Tx<'_> {
         since: i64,
     ) -> Result<Option<Stored>> {
         let mut query = self.0.prepare_cached(&format!(
-            "{COLUMNS} WHERE id = (
-                SELECT id FROM requests WHERE fingerprint = ?1 AND ended_at > ?3
-                ORDER BY ended_at DESC, rowid DESC LIMIT 1
-            ) AND (
-                NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.request = id)
-                OR EXISTS (SELECT 1 FROM deliveries d WHERE d.request = id AND d.call = ?2)
+            "{COLUMNS} WHERE state = 'ended' AND id = coalesce(
+                (SELECT request FROM calls WHERE call = ?2),
+                (SELECT id FROM requests WHERE fingerprint = ?1 AND ended_at > ?3 AND NOT delivered
+                 ORDER BY ended_at DESC LIMIT 1)
             )"
         ))?;
         query.query_row(params![fingerprint, call.to_string(), since], stored).optional()
     }
 
-    pub fn add_delivery(&self, id: RequestId, call: CallId) -> Result<()> {
+    pub fn add_call(&self, id: RequestId, call: CallId) -> Result<()> {
         self.execute(
-            "INSERT OR IGNORE INTO deliveries VALUES (?, ?)",
+            "INSERT OR IGNORE INTO calls VALUES (?, ?)",
             [id.to_string(), call.to_string()],
         )
+    }
+
+    pub fn set_delivered(&self, id: RequestId) -> Result<()> {
+        self.execute("UPDATE requests SET delivered = 1 WHERE id = ?", [id.to_string()])
+    }
+
+    /// Counts as delivered the results, present and to come, of all that has acted at `place`.
+    pub fn retire_results(&self, place: &str) -> Result<()> {
+        let sql = "UPDATE requests SET delivered = 1 WHERE place = ? AND NOT delivered AND state IN ('running', 'ended')";
+        self.execute(sql, [place])
     }
 
     pub fn forget_requests_ended_before(&self, time: i64) -> Result<()> {

@@ -23,6 +23,13 @@ pub struct Landmark {
 }
 
 impl Capture {
+    pub async fn connect(terminal: &Terminal) -> Result<(), Failure> {
+        match terminal.capabilities().streams_output {
+            true => Self::start(terminal, "", 0, None).await.map(drop),
+            false => Ok(()),
+        }
+    }
+
     /// Call just before typing `typed`.
     pub async fn start(
         terminal: &Terminal,
@@ -62,10 +69,18 @@ impl Landmark {
         let typed_at = (0..prompt.max(1)).find_map(|lost| {
             let unchanged = &self.before[lost..prompt];
             let rest = after.strip_prefix(unchanged)?;
-            Some(unchanged.len() + self.end_of_echo(rest)?)
+            let (at, remainder) = self.end_of_echo(rest)?;
+            Some((unchanged.len() + at, remainder))
         });
+        // An echo that fills its last row is joined to what follows. After a gap, it is a
+        // prompt on the right.
+        let joined = typed_at
+            .map(|(_, remainder)| remainder)
+            .filter(|rest| !rest.is_empty() && !rest.starts_with("  "));
+        let (first, shown) = typed_at.map_or((0, 0), |(at, _)| (at + 1, self.shown_lines));
         let mut excerpt = Excerpt::default();
-        for line in after.iter().skip(typed_at.map_or(0, |at| at + 1 + self.shown_lines)) {
+        for line in joined.into_iter().chain(after[first..].iter().map(String::as_str)).skip(shown)
+        {
             excerpt.push(line);
             excerpt.push("\n");
         }
@@ -80,13 +95,23 @@ impl Landmark {
     }
 
     /// Line editors break a long line themselves, so the echo may be spread over several.
-    fn end_of_echo(&self, lines: &[String]) -> Option<usize> {
+    /// Returns the last of them, and what follows the echo there.
+    fn end_of_echo<'a>(&self, lines: &'a [String]) -> Option<(usize, &'a str)> {
         const TALLEST_PROMPT: usize = 8;
         const NARROWEST_SCREEN: usize = 20;
         let mut shown = String::new();
-        lines.iter().take(TALLEST_PROMPT + self.typed.len() / NARROWEST_SCREEN).position(|line| {
-            shown.extend(line.split_whitespace());
-            shown.contains(&self.typed)
+        let near = lines.iter().take(TALLEST_PROMPT + self.typed.len() / NARROWEST_SCREEN);
+        near.enumerate().find_map(|(at, line)| {
+            // The prompt may hold the same text, as with `ls` in a folder named tools.
+            let prompt =
+                self.before.last().filter(|_| at == 0).and_then(|prompt| line.strip_prefix(prompt));
+            let line = prompt.unwrap_or(line);
+            let (end, last) =
+                line.char_indices().filter(|(_, c)| !c.is_whitespace()).find(|(_, c)| {
+                    shown.push(*c);
+                    shown.ends_with(&self.typed)
+                })?;
+            Some((at, &line[end + last.len_utf8()..]))
         })
     }
 }
@@ -109,6 +134,8 @@ mod tests {
         check("$ ls|old|$", "$ ls|old|$ ls|new", ("new", false));
         check("x|y|$ ls|old|$", "$ ls|old|$ ls|$ ls|z", ("$ ls\nz", false));
         check("x|$", "x|$ l|s|a", ("a", false));
+        check("tools$", "tools$ lsa|b", ("a\nb", false));
+        check("$", "$ ls    12:00|a", ("a", false));
         check("x|$", "x|$", ("", false));
         check("x|$", "y|z", ("y\nz", true));
     }

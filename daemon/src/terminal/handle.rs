@@ -1,4 +1,4 @@
-//! One terminal, and what all the calls that use it share.
+//! One terminal.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use termgate_proto::reply::Failure;
 use termgate_proto::values::{BackendKind, Tty};
-use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
 use super::backend::{self, Backend, Capabilities, Screen, Tab};
@@ -31,35 +30,19 @@ pub struct Terminal {
     pub id: TerminalId,
     pub tab: Tab,
     pub(super) backend: Arc<dyn Backend>,
-    pub(super) traffic: Arc<Traffic>,
+    /// The agent's command that it is running.
+    pub(super) run: Arc<Mutex<Weak<Run>>>,
 }
-
-#[derive(Default)]
-pub(super) struct Traffic {
-    turn: Arc<tokio::sync::Mutex<()>>,
-    run: Mutex<Weak<Run>>,
-}
-
-/// The sole right to type into one terminal. Calls get it in the order they asked.
-pub struct Turn(#[expect(dead_code, reason = "held for its drop")] OwnedMutexGuard<()>);
 
 impl Terminal {
     pub fn kind(&self) -> BackendKind {
         self.backend.kind()
     }
 
-    pub async fn turn(&self) -> Turn {
-        Turn(self.traffic.turn.clone().lock_owned().await)
-    }
-
-    pub fn try_turn(&self) -> Option<Turn> {
-        self.traffic.turn.clone().try_lock_owned().ok().map(Turn)
-    }
-
     pub fn look(&self) -> Result<Look, Failure> {
         let look = Look::at(&self.id, self.tab.on_alternate_screen);
         let mut look = look.ok_or_else(|| backend::closed(&self.id.tty))?;
-        let run = self.traffic.run.lock().upgrade();
+        let run = self.run.lock().upgrade();
         if run.is_some_and(|run| look.activity == State::Prompt && run.occupies(look.foreground.id))
         {
             look.activity = State::Running;
@@ -79,7 +62,7 @@ impl Terminal {
     }
 
     pub fn is_running_agent_command(&self) -> bool {
-        self.traffic.run.lock().strong_count() > 0
+        self.run.lock().strong_count() > 0
     }
 
     /// With what the back end says about it now.
@@ -130,11 +113,11 @@ impl Terminal {
 
     /// Returns the run that this one takes over from, if that has not ended.
     pub(super) fn replace_run(&self, run: &Arc<Run>) -> Option<Arc<Run>> {
-        std::mem::replace(&mut *self.traffic.run.lock(), Arc::downgrade(run)).upgrade()
+        std::mem::replace(&mut *self.run.lock(), Arc::downgrade(run)).upgrade()
     }
 
     pub(super) fn end_run(&self, run: &Run) {
-        let mut current = self.traffic.run.lock();
+        let mut current = self.run.lock();
         if std::ptr::eq(current.as_ptr(), run) {
             *current = Weak::new();
         }

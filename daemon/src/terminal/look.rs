@@ -29,6 +29,10 @@ pub struct Look {
     pub shell: Option<Dialect>,
     pub cwd: Option<String>,
     pub programs: Vec<String>,
+    /// One of the foreground shell's stopped or background jobs.
+    job: Option<String>,
+    /// Whether no other process shares the foreground.
+    pub(super) is_alone: bool,
     pub device: Option<Device>,
 }
 
@@ -53,18 +57,31 @@ impl Look {
             _ if mode.raw && (on_alternate_screen || paging()) => State::FullScreen,
             _ => State::Running,
         };
+        // Prompts keep helpers in the background: copies of the shell, and gitstatusd.
+        let is_job = |process: &&Process| {
+            process.parent == foreground.id.pid
+                && process.name != foreground.name
+                && !process.name.starts_with("gitstatusd")
+        };
         Some(Self {
             activity,
             foreground: foreground.clone(),
             shell,
             cwd: cwd.or_else(|| os::cwd(root.id.pid)).map(|cwd| cwd.to_string_lossy().into()),
             programs: everyone.iter().map(|process| process.name.clone()).collect(),
+            job: everyone.iter().find(is_job).map(|process| process.name.clone()),
+            is_alone: in_front.len() == 1,
             device: root.terminal,
         })
     }
 
     pub fn is_busy(&self) -> bool {
         self.activity != State::Prompt
+    }
+
+    /// The name of a program that closing the terminal would end.
+    pub fn work(&self) -> Option<&str> {
+        if self.is_busy() { Some(&self.foreground.name) } else { self.job.as_deref() }
     }
 
     pub(super) fn is_prompt_of(&self, shell: ProcessId) -> bool {

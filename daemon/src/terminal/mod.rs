@@ -32,13 +32,14 @@ use termgate_proto::values::{BackendKind, Tty};
 pub use self::backend::Backend;
 use self::backend::Tab;
 pub use self::excerpt::Output;
-pub use self::handle::{Terminal, TerminalId, Turn};
+pub use self::handle::{Terminal, TerminalId};
 pub use self::look::{Look, State};
 pub use self::read::{Range, Reading};
 pub use self::run::{Ran, Run, check_forced_line};
 pub use self::shell::Dialect;
 use self::shell::{Hooks, Shell};
 use crate::gate::Permit;
+use crate::keyed_lock::KeyedLock;
 use crate::os;
 
 /// How long a new shell gets to read its start-up files.
@@ -55,11 +56,13 @@ pub mod order {
     pub struct Clear(pub Terminal);
     pub struct Close(pub Terminal);
 
-    pub struct Execute {
+    pub struct Execute<'a> {
         pub terminal: Terminal,
         /// The terminal as it was judged.
         pub look: Look,
         pub command: String,
+        /// Called just before the command is typed, which it can still prevent.
+        pub last_check: &'a (dyn Fn() -> Result<(), Failure> + Sync),
     }
 
     pub struct Open {
@@ -75,17 +78,26 @@ pub enum Idleness {
     Missing,
 }
 
+/// The sole right to type into one terminal. Calls get it in the order they asked.
+pub type Turn = tokio::sync::OwnedMutexGuard<()>;
+
 pub struct Terminals {
     /// In order of preference for a new terminal.
     backends: Vec<Arc<dyn Backend>>,
     hooks: Hooks,
     /// The latest terminal seen at each tty. A closed one stays, to explain what became of it.
     known: Mutex<HashMap<Tty, Terminal>>,
+    turns: KeyedLock,
 }
 
 impl Terminals {
     pub fn new(backends: Vec<Arc<dyn Backend>>, hook_dir: PathBuf) -> io::Result<Self> {
-        Ok(Self { backends, hooks: Hooks::install(hook_dir)?, known: Mutex::default() })
+        Ok(Self {
+            backends,
+            hooks: Hooks::install(hook_dir)?,
+            known: Mutex::default(),
+            turns: KeyedLock::default(),
+        })
     }
 
     /// The terminals there are, and the reasons why some may be missing.
@@ -128,6 +140,15 @@ impl Terminals {
         })
     }
 
+    /// The terminal last seen at `tty`, as the kernel sees it now.
+    pub fn glance(&self, tty: &Tty) -> Option<Look> {
+        self.known.lock().get(tty).cloned()?.look().ok()
+    }
+
+    pub async fn turn(&self, tty: &Tty) -> Turn {
+        self.turns.lock(tty.as_str()).await
+    }
+
     pub fn tidy(&self) {
         self.hooks.forget_dead_shells();
     }
@@ -147,9 +168,8 @@ impl Terminals {
     }
 
     /// Returns once the command is typed. The caller holds the terminal's [`Turn`].
-    pub async fn execute(&self, permit: Permit<order::Execute>) -> Result<Arc<Run>, Failure> {
-        let order::Execute { terminal, look, command } = permit.redeem();
-        Run::start(&self.hooks, &terminal, &look, &command).await
+    pub async fn execute(&self, permit: Permit<order::Execute<'_>>) -> Result<Arc<Run>, Failure> {
+        Run::start(&self.hooks, permit.redeem()).await
     }
 
     pub async fn clear(&self, permit: Permit<order::Clear>) -> Result<(), Failure> {
@@ -165,7 +185,7 @@ impl Terminals {
             Failure::new(Code::BackendFailed, "the new terminal's shell exited at once", hint)
         };
         let terminal = self.remember(backend, tab).ok_or_else(exited)?;
-        let _turn = terminal.turn().await;
+        let _turn = self.turn(&terminal.id.tty).await;
         let ready = || Some(terminal.look()).filter(|look| !look.as_ref().is_ok_and(Look::is_busy));
         let look = poll::until(START_PATIENCE, ready).await.transpose().map_err(|_| exited())?;
         // Loading the hook now, and wiping its line, leaves the person a clean terminal.
@@ -213,8 +233,8 @@ impl Terminals {
         let id = TerminalId { tty: tab.tty.clone(), shell: os::process(tab.pid)?.id };
         let mut known = self.known.lock();
         let same = known.get(&id.tty).filter(|earlier| earlier.id == id);
-        let traffic = same.map(|earlier| earlier.traffic.clone()).unwrap_or_default();
-        let terminal = Terminal { id, tab, backend: backend.clone(), traffic };
+        let run = same.map(|earlier| earlier.run.clone()).unwrap_or_default();
+        let terminal = Terminal { id, tab, backend: backend.clone(), run };
         known.insert(terminal.id.tty.clone(), terminal.clone());
         Some(terminal)
     }

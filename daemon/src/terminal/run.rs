@@ -13,8 +13,8 @@ use super::excerpt::Output;
 use super::poll::{self, Backoff};
 use super::shell::{Channel, Hooks, MAX_TYPED_BYTES, Shell};
 use super::tap::Tap;
-use super::{Look, State, Terminal};
-use crate::os::ProcessId;
+use super::{Look, State, Terminal, order};
+use crate::os::{self, ProcessId};
 
 /// How often a running command's terminal is looked at. Its end is noticed without this.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -69,11 +69,12 @@ impl Run {
     /// Types `command` at the prompt, or into the running program if `look` shows one.
     pub(super) async fn start(
         hooks: &Hooks,
-        terminal: &Terminal,
-        look: &Look,
-        command: &str,
+        order: order::Execute<'_>,
     ) -> Result<Arc<Self>, Failure> {
+        let order::Execute { terminal, look, command, last_check } = &order;
         let reader = look.foreground.id;
+        // Connecting can be slow, and must not come between asking about the line and typing.
+        Capture::connect(terminal).await?;
         let (line, shown_lines, marks, channel) = match look.shell.filter(|_| !look.is_busy()) {
             Some(dialect) => {
                 let shell = Shell { hooks, terminal, process: reader, dialect };
@@ -85,13 +86,15 @@ impl Run {
         let capture = Capture::start(terminal, &line, shown_lines, marks).await?;
         // Getting ready took a moment, in which the person may have acted.
         let now = terminal.look()?;
-        if (now.foreground.id, &now.cwd) != (reader, &look.cwd) {
+        let is_typing = channel.is_some() && os::has_unread_input(&terminal.id.tty);
+        if is_typing || (now.foreground.id, &now.cwd) != (reader, &look.cwd) {
             return Err(Failure::new(
                 Code::TargetChanged,
                 format!("{} changed just before the command was to be typed", terminal.id.tty),
                 "Look at the terminal, then call again",
             ));
         }
+        last_check()?;
         terminal.send_line(&line).await.map_err(|failure| {
             let message =
                 format!("it is not known whether the command was typed: {}", failure.message);
@@ -200,6 +203,8 @@ impl Run {
             // Plain sh looks the same at its prompt as in a builtin.
             let stalled = at_prompt && look.shell != Some(super::Dialect::Sh);
             self.stalled.store(stalled, SeqCst);
+            // A pager shows only part of what it is given, and a full screen is not recorded.
+            self.missed_output.fetch_or(look.activity == State::FullScreen, SeqCst);
             let blocked = steady && matches!(look.activity, State::FullScreen | State::Password);
             if std::mem::replace(&mut waiting, stalled || blocked) != waiting {
                 wants_input(waiting);

@@ -75,7 +75,7 @@ fn list(key: &str, rows: impl IntoIterator<Item = impl Serialize>) -> ToolReply 
     success(rows.to_string(), json!({key: rows}))
 }
 
-fn dry_run(Verdict { level, reason, rule }: Verdict) -> Value {
+fn dry_run(Verdict { level, reason, rule, parts }: Verdict) -> Value {
     json!({
         "dry_run": true,
         "verdict": level,
@@ -84,7 +84,8 @@ fn dry_run(Verdict { level, reason, rule }: Verdict) -> Value {
         "wouldRefuse": level == Level::Forbidden,
         "wouldPromptUser": level == Level::RequiresApproval,
         "wouldAutoRun": level == Level::Safe,
-        "note": format!("Nothing was run. The verdict is {level}, because {reason}. A terminal that is not shared asks all the same."),
+        "note": format!("Nothing was run. The verdict is {level}, because {reason}."),
+        "parts": parts,
     })
 }
 

@@ -49,7 +49,7 @@ fn running(request: &Request, Output { text, truncated }: Output, wants_input: b
     let (status, next) = match wants_input {
         true => (
             Status::WaitingForInput,
-            "Call terminal_read to see what it wants, then pending_wait with this id",
+            "Call terminal_read to see what it wants, then pending_wait with this id. `git --no-pager` avoids a pager",
         ),
         false => (Status::Running, "Call pending_wait with this id for the result"),
     };

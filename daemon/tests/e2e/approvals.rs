@@ -42,6 +42,53 @@ fn identical_calls_at_once_act_once() {
 }
 
 #[test]
+fn a_repeat_after_the_agent_has_moved_on_runs_afresh() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    let moves_on: [&dyn Fn(); 2] =
+        [&|| drop(agent.read(&pane.tty)), &|| agent.execute(&pane.tty, "true").ran("", 0)];
+    for move_on in moves_on {
+        std::fs::write(world.home.join("file"), "old").unwrap();
+        let command =
+            json!({"tty": pane.tty, "command": "sleep 0.1; cat file", "timeout_seconds": 0});
+        let id = agent.call("terminal_execute", command).is("running");
+        until("it has ended", || agent.history("request_id", &id).len() == 2);
+        move_on();
+        std::fs::write(world.home.join("file"), "new").unwrap();
+        agent.execute(&pane.tty, "sleep 0.1; cat file").ran("new", 0);
+    }
+}
+
+#[test]
+fn an_allowed_command_can_be_stopped_until_it_is_typed() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    let id = agent.execute(&pane.tty, COUNT).pending();
+    let ahead = agent.begin("terminal_execute", json!({"tty": pane.tty, "command": "head -1"}));
+    pane.sees("head -1");
+    world.approve(&id);
+    world.cli_ok(&["deny", &id]);
+    pane.types("\n");
+    agent.finish(ahead).is("done");
+    agent.wait(&id).fails("denied", "the person");
+
+    // Loading the hook draws a prompt, and this one waits for a file.
+    let other = world.pane();
+    other.types(
+        "PS1='$([ -e hold ] && touch held; while [ -e hold ]; do sleep 0.01; done)slow> '\n",
+    );
+    other.sees("\nslow>");
+    std::fs::write(world.home.join("hold"), "").unwrap();
+    let call =
+        agent.begin("terminal_execute", json!({"tty": other.tty, "command": "echo too late"}));
+    until("the shell is being got ready", || world.home.join("held").exists());
+    world.cli_ok(&["pause"]);
+    std::fs::remove_file(world.home.join("hold")).unwrap();
+    agent.finish(call).fails("paused", "paused");
+    assert!(!other.screen().contains("too late") && world.file("runs").is_empty());
+}
+
+#[test]
 fn the_first_answer_wins() {
     let world = World::new("sharing = 'all'");
     let (pane, agent) = (world.pane(), world.agent());

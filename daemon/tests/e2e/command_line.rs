@@ -19,6 +19,13 @@ fn check_needs_no_daemon() {
     fs::write(world.home.join(".ssh/config"), "").unwrap();
     assert!(world.cli_ok(&["check", "--cwd", ".ssh", "cat config"]).starts_with("forbidden"));
 
+    world.save("safety.json", r#"{"denylist": ["^npm"], "allowlist": ["^npm ls"]}"#);
+    assert_has(
+        world.cli_ok(&["check", "ls; npm ls"]),
+        "the safety.json rule “^npm” hides the safety.json rule “^npm ls”",
+    );
+    assert!(world.cli_ok(&["check", "--shell", "pwsh", "ls"]).starts_with("requires_approval"));
+
     fs::write(world.home.join("lines"), "\"ls\"\r\n\n\"make\"\nls\n").unwrap();
     let input = File::open(world.home.join("lines")).unwrap();
     let output =

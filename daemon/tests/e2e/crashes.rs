@@ -43,7 +43,7 @@ fn a_request_outlives_its_host() {
     let mut host = world.command("sh");
     host.args(["-c", "sleep 100 >&- & termgate-mcp --allow interact; kill $!"]);
     let leaver = Agent::start(&mut host);
-    leaver.begin("terminal_execute", json!({"tty": pane.tty, "command": "echo ran | cat"}));
+    leaver.begin("terminal_execute", json!({"tty": pane.tty, "command": "echo ran | tee file"}));
     assert_eq!(world.pending(1)[0]["orphaned"], false);
     leaver.leave();
 

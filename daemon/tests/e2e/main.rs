@@ -12,6 +12,7 @@ mod mcp;
 mod menu_bar;
 mod policy;
 mod sharing;
+mod shells;
 mod support;
 mod terminals;
 mod tmux;

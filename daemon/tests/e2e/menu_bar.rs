@@ -130,15 +130,15 @@ fn the_command_line_consents_only_where_the_menu_cannot() {
     let world = World::new("sharing = 'all'\napproval.cli = 'auto'");
     let mut desktop = Desktop::bus_only(&world);
     let (pane, agent) = (world.pane(), world.agent());
-    world.approve(&agent.execute(&pane.tty, "true; true").pending());
+    world.approve(&agent.execute(&pane.tty, "touch early").pending());
 
     desktop.add_panel();
     until("the icon is on the panel", || world.status().unwrap()["desktop"] == true);
     let short = agent.execute(&pane.tty, "touch file").pending();
     assert_has(world.person_runs(&format!("termgate approve {short}")).sees("exit=1"), "menu bar");
 
-    let long = agent.execute(&pane.tty, &"true\n".repeat(30)).pending();
-    let items = desktop.find(&["true‹newline›"]).items;
+    let long = agent.execute(&pane.tty, &"touch x\n".repeat(30)).pending();
+    let items = desktop.find(&["touch x‹newline›"]).items;
     assert!(items.iter().all(|item| item.label != "Allow"), "{items:?}");
     world.approve(&long);
     agent.wait(&long).ran("", 0);

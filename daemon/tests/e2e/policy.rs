@@ -92,6 +92,96 @@ fn a_broken_file_loosens_nothing_and_is_never_overwritten() {
 }
 
 #[test]
+fn a_pattern_that_cannot_compile_is_named_and_only_a_strict_one_stops_auto_runs() {
+    let world = World::new("");
+    let agent = world.agent();
+    world.save("safety.json", r#"{"allowlist": ["^make$", "^just(?! deploy)"]}"#);
+    assert_eq!([verdict(&agent, "make"), verdict(&agent, "just")], ["safe", "requires_approval"]);
+    assert_has(world.cli_ok(&["status"]), "^just(?! deploy)");
+
+    world.save("safety.json", r#"{"allowlist": ["^make$"], "patterns": [{"pattern": "a(?=b)", "level": "forbidden"}, {"pattern": "^shred", "level": "forbidden"}]}"#);
+    assert_eq!(
+        [verdict(&agent, "make"), verdict(&agent, "shred x")],
+        ["requires_approval", "forbidden"]
+    );
+    assert_has(&agent.call("safety_list", json!({})).text, "a(?=b)");
+}
+
+#[test]
+fn check_a_dry_run_and_the_gate_agree() {
+    let world = World::new("sharing = 'all'");
+    fs::create_dir_all(world.home.join("work")).unwrap();
+    fs::create_dir_all(world.home.join(".ssh")).unwrap();
+    fs::write(world.home.join("work/plain"), "a\nb\n").unwrap();
+    std::os::unix::fs::symlink("../.ssh/id", world.home.join("work/notes")).unwrap();
+    let (pane, agent) = (world.pane(), world.agent());
+    agent.execute(&pane.tty, "cd work && cat plain | wc -l | tr -d ' '").ran("2", 0);
+    for (command, level, status) in [
+        ("cat p*", "safe", "done"),
+        ("grep -r x ..", "requires_approval", "pending"),
+        ("ls; cat notes", "forbidden", "refused"),
+    ] {
+        let checked: Value =
+            serde_json::from_str(&world.cli_ok(&["check", "--json", "--cwd", "work", command]))
+                .unwrap();
+        let dry = agent.call(
+            "terminal_execute",
+            json!({"tty": pane.tty, "command": command, "dry_run": true}),
+        );
+        assert_eq!(
+            (&checked["verdict"], &dry["verdict"], &checked["parts"]),
+            (&json!(level), &json!(level), &dry["parts"])
+        );
+        assert_eq!(agent.execute(&pane.tty, command)["status"], status);
+    }
+    let refusal = agent.execute(&pane.tty, "ls && rm -fr scratch");
+    assert_has(&refusal.fails("forbidden", "`rm -fr scratch`").text, "Delete named files");
+    let edit = format!("echo {{}} > {}/safety.json", world.state.display());
+    agent.execute(&pane.tty, &edit).fails("forbidden", "termgate's own files");
+    assert_eq!(agent.history("command", &edit), ["refused"]);
+
+    // The terminal's own shell sets the dialect.
+    let dry = || {
+        agent.call(
+            "terminal_execute",
+            json!({"tty": pane.tty, "command": "ls &>/dev/null x", "dry_run": true}),
+        )["verdict"]
+            .clone()
+    };
+    assert_eq!(dry(), "safe");
+    pane.runs("dash", "dash");
+    assert_eq!(dry(), "requires_approval");
+}
+
+#[test]
+fn importing_reports_each_entry_and_can_be_repeated() {
+    let world = World::new("");
+    let entry = |pattern: &str, level: &str| json!({"pattern": pattern, "level": level});
+    let theirs = json!({"patterns": [
+        entry(r"\brm\s+-rf?\b", "forbidden"),
+        entry(r"^git\s+(status|log|diff|branch|show|remote|stash list)\b", "safe"),
+        entry(r"\bkillall\b", "requires_approval"),
+        entry(r"^cargo build\b", "safe"),
+        entry("prod(?!uct)", "forbidden"),
+        entry("x", "never"),
+    ]});
+    fs::write(world.home.join("theirs.json"), theirs.to_string()).unwrap();
+    let verbs = || {
+        let output = world.cli(&["import", "theirs.json"]);
+        assert_has(String::from_utf8(output.stderr).unwrap(), "2 of 6");
+        let report = String::from_utf8(output.stdout).unwrap();
+        report.lines().take(6).map(|line| &line[..8]).map(str::trim).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(verbs(), "skipped skipped changed added FAILED FAILED");
+    assert_eq!(verbs(), "skipped skipped skipped skipped FAILED FAILED");
+    let agent = world.agent();
+    let verdicts = ["cargo build", "killall x", "git branch -D x", "echo rm -rf"]
+        .map(|command| verdict(&agent, command));
+    assert_eq!(verdicts, ["safe", "requires_approval", "requires_approval", "safe"]);
+    assert_has(world.cli_error(&["import", "missing.json"]), "no such file");
+}
+
+#[test]
 fn a_linked_file_saved_on_windows_is_read_and_stays_linked() {
     let world = World::new("");
     let text = "\u{feff}{\r\n  // mine\r\n  \"allowlist\": [\"^make$\",],\r\n}\r\n";

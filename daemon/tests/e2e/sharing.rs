@@ -8,7 +8,7 @@ use crate::support::*;
 fn the_first_use_asks_once_and_the_share_lasts() {
     let world = World::new("");
     let (pane, agent) = (world.pane(), world.agent());
-    let command = agent.execute(&pane.tty, "echo one; echo two").pending();
+    let command = agent.execute(&pane.tty, "echo one; echo two | tee file").pending();
     let read = agent.read(&pane.tty).pending();
     assert_has(world.approve(&command), "Share, then run a command");
     agent.wait(&command).ran("one\ntwo", 0);

@@ -45,6 +45,8 @@ fn calls_at_once_take_turns_and_get_their_own_results() {
     for (n, call) in (0..20).map(begin).collect::<Vec<_>>() {
         agent.finish(call).ran(&n.to_string(), 0);
     }
+    let order: Vec<_> = pane.screen().lines().filter_map(|line| line.parse::<u32>().ok()).collect();
+    assert_eq!(order, (0..20).collect::<Vec<_>>());
     let calls = [(); 3].map(|()| agent.begin("terminal_new_tab", json!({})));
     assert_eq!(
         HashSet::from(calls.map(|call| agent.finish(call).ok()["tty"].to_string())).len(),
@@ -83,16 +85,12 @@ fn a_long_command_returns_running_and_is_collected_later() {
 fn a_pager_is_reported_and_not_typed_into() {
     let world = World::new("sharing = 'all'");
     let (pane, agent) = (world.pane(), world.agent());
-    let id = agent.execute(&pane.tty, "seq 500 | less").pending();
-    world.approve(&id);
-    until("it wants input", || {
-        agent.call("pending_wait", json!({"id": id, "timeout_seconds": 2}))["status"]
-            == "waiting_for_input"
-    });
+    let id = agent.execute(&pane.tty, "seq 500 | less").is("waiting_for_input");
     assert_eq!(agent.listed(&pane.tty)["state"], "full_screen");
     agent.execute(&pane.tty, "pwd").fails("busy", "is running");
     pane.types("q");
-    assert_eq!(agent.wait(&id)["exit_code"], 0);
+    let reply = agent.wait(&id);
+    assert_eq!((&reply["exit_code"], &reply["truncated"]), (&json!(0), &json!(true)));
 }
 
 #[test]
@@ -131,6 +129,10 @@ fn closing_asks_only_to_end_the_persons_own_work() {
     assert_eq!(close(&own, true).ok()["killed"], "sleep");
 
     busy.runs("sleep 100", "sleep");
+    // A stopped job is work too, although the shell is back at its prompt.
+    busy.types("\x1a");
+    busy.sees("Stopped");
+    close(&busy.tty, false).fails("busy", "sleep");
     let id = close(&busy.tty, true).pending();
     assert_has(world.approve(&id), "This ends sleep");
     agent.wait(&id).is("done");
@@ -168,46 +170,4 @@ fn reading_by_lines_bytes_and_cursor_then_clearing() {
     agent.wait(&id).is("done");
     until("only the prompt is left", || read(json!({})).0 == "ready>");
     assert!(read(json!({"cursor": cursor})).1);
-}
-
-#[test]
-fn the_hook_survives_what_people_do_to_their_shells() {
-    let world = World::new("sharing = 'all'");
-    let (pane, agent) = (world.pane(), world.agent());
-    agent.execute(&pane.tty, "true").ran("", 0);
-    for (step, deed) in
-        ["PROMPT_COMMAND=true", "set -o vi -u -C", "exec bash -l"].into_iter().enumerate()
-    {
-        pane.types(&format!("{deed}\necho step $(({step}))\n"));
-        pane.sees(&format!("step {step}\nready>"));
-        agent.execute(&pane.tty, &format!("echo after {step}")).ran(&format!("after {step}"), 0);
-    }
-    // The line being edited is empty, but the command is not.
-    pane.types("touch \\\n");
-    pane.sees("\n>");
-    agent.execute(&pane.tty, "ls").fails("busy", "has typed");
-}
-
-#[test]
-fn zsh_is_not_typed_into_while_keys_would_mean_something_else() {
-    let world = World::new("sharing = 'all'");
-    std::fs::write(
-        world.home.join(".zshrc"),
-        "PS1='zsh> '; bindkey -v; bindkey '^R' history-incremental-search-backward",
-    )
-    .unwrap();
-    let (pane, agent) = (world.pane(), world.agent());
-    pane.runs("zsh", "zsh");
-    pane.types("echo old >> runs\n");
-    until("it has run", || world.file("runs") == "old\n");
-    agent.execute(&pane.tty, "true").ran("", 0);
-    pane.types("\x12");
-    pane.sees("bck-i-search");
-    agent.execute(&pane.tty, "echo old").ran("old", 0);
-    pane.types("\x1bl");
-    agent.execute(&pane.tty, "echo typed").ran("typed", 0);
-    pane.types("if true; then\n");
-    pane.sees("then>");
-    agent.execute(&pane.tty, "ls").fails("busy", "has typed");
-    assert_eq!(world.file("runs"), "old\n");
 }

@@ -89,6 +89,27 @@ fn being_detached_loses_no_exit_code_and_admits_the_gap() {
 }
 
 #[test]
+fn a_crash_leaves_no_client_behind() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    agent.read(&pane.tty).ok();
+    let clients = || pane.tmux(&["list-clients", "-F", "#{client_pid}"]);
+    let first = clients();
+    // The daemon dies with a question on its way, so the answer has nowhere to go.
+    let server =
+        Pid::from_raw(pane.tmux(&["display-message", "-p", "#{pid}"]).parse().unwrap()).unwrap();
+    let daemon = Pid::from_raw(world.daemon_pid()).unwrap();
+    kill_process(server, Signal::STOP).unwrap();
+    let read = agent.begin("terminal_read", json!({"tty": pane.tty}));
+    agent.call("pending_list", json!({})).ok();
+    kill_process(daemon, Signal::KILL).unwrap();
+    agent.call("pending_list", json!({})).ok();
+    kill_process(server, Signal::CONT).unwrap();
+    agent.finish(read).ok();
+    until("the old client has gone", || clients().lines().all(|client| client != first));
+}
+
+#[test]
 fn a_dead_server_is_named_and_a_new_one_is_found() {
     let world = World::new("sharing = 'all'");
     let (pane, agent) = (world.pane(), world.agent());

@@ -109,7 +109,12 @@ impl Rig {
     pub async fn start(&self, command: &str) -> Result<Arc<Run>, Failure> {
         let (terminal, look) = (self.terminal.clone(), self.terminal.settled_look().await?);
         self.terminals
-            .execute(Permit::for_test(order::Execute { terminal, look, command: command.into() }))
+            .execute(Permit::for_test(order::Execute {
+                terminal,
+                look,
+                command: command.into(),
+                last_check: &|| Ok(()),
+            }))
             .await
     }
 

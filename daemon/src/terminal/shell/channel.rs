@@ -32,6 +32,8 @@ pub enum Line {
     Typed,
     /// A command is reading the keys, not the shell's prompt.
     Busy,
+    /// The prompt is not finished, so keys that were typed ahead have not been read.
+    Drawing,
     Unsure,
 }
 
@@ -100,6 +102,7 @@ fn parse(line: &str) -> Option<Event> {
         "empty" => Event::Line(Line::Empty),
         "typed" => Event::Line(Line::Typed),
         "busy" => Event::Line(Line::Busy),
+        "drawing" => Event::Line(Line::Drawing),
         "unsure" => Event::Line(Line::Unsure),
         _ => Event::Exit(line.strip_prefix("exit ")?.parse().ok()?),
     })

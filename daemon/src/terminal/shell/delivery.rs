@@ -54,9 +54,10 @@ pub fn can_be_typed(command: &str, dialect: Dialect) -> bool {
 
 /// A script that shows `command` to the person and then runs it in their shell.
 pub fn script(command: &str, dialect: Dialect, nonce: &str) -> String {
+    let escape = if dialect == Dialect::Fish { "" } else { "\\" };
     let shown: Vec<String> = command.split('\n').map(text::visible).collect();
     format!(
-        "printf '%s\\n\\033]7713;begin;{nonce}\\007' {} >/dev/tty\neval {}\n__termgate_install\n",
+        "{escape}printf '%s\\n\\033]7713;begin;{nonce}\\007' {} >/dev/tty\neval {}\n__termgate_install\n",
         dialect.quote(&shown.join("\n")),
         // The space keeps a leading dash from being read as an option of `eval`.
         dialect.quote(&format!(" {command}")),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::os::{self, Process};
+use crate::policy::Syntax;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -11,6 +12,17 @@ pub enum Dialect {
     Fish,
     /// dash, ksh and other plain POSIX shells.
     Sh,
+}
+
+impl From<Dialect> for Syntax {
+    fn from(dialect: Dialect) -> Self {
+        match dialect {
+            Dialect::Bash => Self::Bash,
+            Dialect::Zsh => Self::Zsh,
+            Dialect::Fish => Self::Fish,
+            Dialect::Sh => Self::Sh,
+        }
+    }
 }
 
 impl Dialect {
@@ -67,13 +79,17 @@ impl Dialect {
         format!("__termgate_dir={dir}\n{}\n{own}", include_str!("hook.sh"))
     }
 
-    /// A line that runs `file` in the shell itself. Its leading space keeps it out of most
-    /// histories, and its block makes it a syntax error after a half-typed word.
+    /// A line that runs `file` in the shell itself. Its leading space keeps it out of most histories.
     pub(super) fn source_line(self, file: &Path) -> String {
-        let file = self.quote(&file.to_string_lossy());
+        let verb = if self == Self::Fish { "source" } else { "." };
+        format!(" {}", self.block(&format!("{verb} {}", self.quote(&file.to_string_lossy()))))
+    }
+
+    /// `command` in a form that is a syntax error if it lands after a half-typed word.
+    pub(super) fn block(self, command: &str) -> String {
         match self {
-            Self::Fish => format!(" begin; source {file}; end"),
-            _ => format!(" {{ . {file}; }}"),
+            Self::Fish => format!("begin; {command}; end"),
+            _ => format!("{{ {command}; }}"),
         }
     }
 

@@ -49,9 +49,13 @@ __termgate_answer() {
 
 __termgate_install
 if __termgate_can_answer; then
-    bind -m emacs -x '"\e[7713~": __termgate_answer empty'
-    bind -m vi-insert -x '"\e[7713~": __termgate_answer empty'
-    bind -m vi-command -x '"\e[7713~": __termgate_answer unsure'
+    # By way of a macro, since a function cannot be run straight from a history search.
+    for __termgate_keymap in emacs vi-insert vi-command; do
+        bind -m "$__termgate_keymap" '"\e[y": "\e[z"'
+    done
+    bind -m emacs -x '"\e[z": __termgate_answer empty'
+    bind -m vi-insert -x '"\e[z": __termgate_answer empty'
+    bind -m vi-command -x '"\e[z": __termgate_answer unsure'
     __termgate_tell answers
 else
     __termgate_tell blind

@@ -12,14 +12,14 @@ function __termgate_tell
 end
 
 function __termgate_preexec --on-event fish_preexec
-    set -g __termgate_running 1
+    set -g __termgate_stage busy
     __termgate_armed
     and printf '\e]7713;begin\a' >/dev/tty
 end
 
 function __termgate_postexec --on-event fish_postexec
     set -l code $status
-    set -e __termgate_running
+    set -g __termgate_stage drawing
     __termgate_armed; or return 0
     printf '' >$__termgate_dir/$fish_pid
     echo exit $code >>$__termgate_dir/$fish_pid.$__termgate_nonce
@@ -33,11 +33,20 @@ function __termgate_postexec --on-event fish_postexec
     end
 end
 
+function __termgate_prompt --on-event fish_prompt
+    # `read` has a prompt of its own.
+    test "$__termgate_stage" = drawing
+    and set -e __termgate_stage
+end
+
 # SIGURG is ignored by default, so asking a shell that has no hook does no harm.
 function __termgate_answer --on-signal URG
     set -l line (commandline)
-    if set -q __termgate_running
-        __termgate_tell busy
+    if set -q __termgate_stage
+        __termgate_tell $__termgate_stage
+    else if status is-command-substitution
+        # fish runs this handler between the commands of its prompt too.
+        __termgate_tell drawing
     else if test -n "$line"; or commandline --paging-mode; or commandline --search-mode
         __termgate_tell typed
     else

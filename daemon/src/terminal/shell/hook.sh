@@ -1,24 +1,25 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC1001,SC1012
 # The part of termgate's hook that sh, bash and zsh share. It does nothing unless the daemon has
 # armed it by writing "NONCE MODE" to a file named after this shell's pid.
+# The backslashes keep the person's aliases out.
 
 __termgate_armed() {
     [ -s "$__termgate_dir/$$" ] &&
-        IFS=' ' read -r __termgate_nonce __termgate_mode <"$__termgate_dir/$$"
+        IFS=' ' \read -r __termgate_nonce __termgate_mode <"$__termgate_dir/$$"
 }
 
 __termgate_tell() {
     if __termgate_armed; then
-        printf '%s\n' "$1" >>"$__termgate_dir/$$.$__termgate_nonce"
+        \printf '%s\n' "$1" >>"$__termgate_dir/$$.$__termgate_nonce"
     fi
 }
 
 # Runs before each prompt, with the exit status as $1. It disarms the hook.
 __termgate_finish() {
     __termgate_armed || return 0
-    printf '' >|"$__termgate_dir/$$"
-    printf 'exit %s\n' "$1" >>"$__termgate_dir/$$.$__termgate_nonce"
-    printf '\033]7713;end;%s\007' "$__termgate_nonce" >/dev/tty
+    \printf '' >|"$__termgate_dir/$$"
+    \printf 'exit %s\n' "$1" >>"$__termgate_dir/$$.$__termgate_nonce"
+    \printf '\033]7713;end;%s\007' "$__termgate_nonce" >/dev/tty
     # A terminal with no output stream must be read before the prompt is drawn.
     __termgate_waits=0
     while [ "$__termgate_mode" = hold ] && [ "$__termgate_waits" -lt 100 ] &&

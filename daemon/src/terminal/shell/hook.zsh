@@ -4,7 +4,7 @@ __termgate_preexec() {
     # zsh prints this before precmd runs, so the end mark has to travel in it.
     typeset -g __termgate_eol_mark=${PROMPT_EOL_MARK-%B%S%#%s%b}
     typeset -g PROMPT_EOL_MARK=$'%{\e]7713;end;'$__termgate_nonce$'\a%}'
-    print -n $'\e]7713;begin\a' >/dev/tty
+    builtin print -n $'\e]7713;begin\a' >/dev/tty
 }
 
 __termgate_precmd() {

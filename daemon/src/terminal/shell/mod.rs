@@ -5,7 +5,7 @@ mod delivery;
 mod dialect;
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use termgate_proto::reply::{Code, Failure};
@@ -21,11 +21,11 @@ use crate::files;
 use crate::os::{self, ProcessId, Signal};
 
 /// The key that `hook.bash` binds.
-const ASK_KEY: &str = "\x1b[7713~";
+const ASK_KEY: &str = "\x1b[y";
 /// A hook answers within milliseconds. After this long it is taken to be gone, as after `exec`.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
 /// Some prompts run git and more.
-const PROMPT_PATIENCE: Duration = Duration::from_secs(5);
+const PROMPT_PATIENCE: Duration = Duration::from_secs(10);
 /// zsh and fish miss an interrupt that comes while they are drawing.
 const CANCEL_ATTEMPTS: u32 = 5;
 const CANCEL_PATIENCE: Duration = Duration::from_millis(400);
@@ -84,12 +84,13 @@ pub struct Prepared {
 
 impl Shell<'_> {
     pub async fn prepare(&self, command: &str, hold_prompt: bool) -> Result<Prepared, Failure> {
-        self.make_ready().await?;
+        let is_empty = self.make_ready().await?;
         let channel = self.arm(hold_prompt)?;
         let marks =
             Marks { nonce: channel.nonce.clone(), begin: self.hook_answers() == Some(true) };
         if delivery::can_be_typed(command, self.dialect) {
-            return Ok(Prepared { line: command.into(), shown_lines: 0, marks, channel });
+            let line = if is_empty { command.into() } else { self.dialect.block(command) };
+            return Ok(Prepared { line, shown_lines: 0, marks, channel });
         }
         let script = delivery::script(command, self.dialect, &channel.nonce);
         files::write_private(&channel.script_path(), &script).map_err(|e| self.unwritable(e))?;
@@ -119,16 +120,21 @@ impl Shell<'_> {
         self.await_prompt().await
     }
 
-    async fn make_ready(&self) -> Result<(), Failure> {
-        let can_ask = self.dialect != Dialect::Bash || self.terminal.capabilities().sends_keys;
-        let line = match self.hook_answers() {
-            Some(true) if can_ask => self.ask_about_line().await?,
-            Some(_) => Some(Line::Unsure),
-            None => None,
-        };
+    /// Returns whether the shell itself has just said that its line is empty.
+    async fn make_ready(&self) -> Result<bool, Failure> {
+        let mut line = self.ask_about_line().await?;
+        if matches!(line, None | Some(Line::Unsure)) {
+            if line.is_some() && self.cancel_line_with_hook().await? {
+                self.await_prompt().await?;
+            } else {
+                self.cancel_line_without_hook().await?;
+                self.load_hook().await?;
+            }
+            // The person may have typed while the new prompt was being drawn.
+            line = self.ask_about_line().await?;
+        }
         let tty = &self.terminal.id.tty;
         match line {
-            Some(Line::Empty) => Ok(()),
             Some(Line::Typed) => Err(Failure::new(
                 Code::Busy,
                 format!(
@@ -136,35 +142,50 @@ impl Shell<'_> {
                 ),
                 "Try again when they have finished, or use terminal_new_tab",
             )),
-            Some(Line::Busy) => Err(Failure::new(
+            Some(Line::Busy | Line::Drawing) => Err(Failure::new(
                 Code::Busy,
-                format!("a command in {tty} is waiting for input"),
+                format!("the shell in {tty} is busy, or a command there is waiting for input"),
                 "Call terminal_read to see it, or use terminal_new_tab",
             )),
-            Some(Line::Unsure) if self.cancel_line_with_hook().await? => self.await_prompt().await,
-            Some(Line::Unsure) | None => {
-                self.cancel_line_without_hook().await?;
-                self.load_hook().await
-            }
+            _ => Ok(line == Some(Line::Empty)),
         }
     }
 
-    /// `None` if no hook answers.
+    /// `None` if there is no hook, and `Unsure` if it cannot be asked.
     async fn ask_about_line(&self) -> Result<Option<Line>, Failure> {
-        let channel = self.arm(false)?;
-        match self.dialect {
-            // bash shows its line only to a key binding.
-            Dialect::Bash => self.terminal.backend.send_keys(&self.terminal.tab, ASK_KEY).await?,
-            _ => self.signal(Signal::URG)?,
+        let by_key = self.dialect == Dialect::Bash;
+        match self.hook_answers() {
+            Some(true) if !by_key || self.terminal.capabilities().sends_keys => {}
+            answers => return Ok(answers.map(|_| Line::Unsure)),
         }
-        let answer = channel.wait(ANSWER_PATIENCE, |event| match event {
-            Event::Line(line) => Some(line),
-            _ => None,
-        });
-        let answer = answer.await;
-        // bash leaves its line editor to run a binding.
-        self.await_prompt().await?;
-        Ok(answer)
+        let (deadline, backoff) = (Instant::now() + PROMPT_PATIENCE, poll::Backoff::new());
+        loop {
+            let channel = self.arm(false)?;
+            // A key waits its turn behind the person's. A signal does not.
+            let has_keys_to_read = || !by_key && os::has_unread_input(&self.terminal.id.tty);
+            let asked_early = has_keys_to_read();
+            match by_key {
+                true => self.terminal.backend.send_keys(&self.terminal.tab, ASK_KEY).await?,
+                false => self.signal(Signal::URG)?,
+            }
+            // A shell that is waiting for a program in its prompt answers only afterwards.
+            let in_prompt = self.terminal.look().is_ok_and(|look| !look.is_alone);
+            let patience = if in_prompt { PROMPT_PATIENCE } else { ANSWER_PATIENCE };
+            let answer = channel.wait(patience, |event| match event {
+                Event::Line(line) => Some(line),
+                _ => None,
+            });
+            let answer = match answer.await {
+                Some(Line::Empty) if asked_early || has_keys_to_read() => Some(Line::Drawing),
+                answer => answer,
+            };
+            if answer != Some(Line::Drawing) || Instant::now() > deadline {
+                // bash leaves its line editor to run a binding.
+                self.await_prompt().await?;
+                return Ok(answer);
+            }
+            backoff.pause().await;
+        }
     }
 
     /// Whether the hook saw the new prompt.
@@ -188,6 +209,11 @@ impl Shell<'_> {
         // fish shows no sign of cancelling an empty line, and nothing makes it ignore the interrupt.
         let fish = self.dialect == Dialect::Fish;
         let patience = if fish { STILL } else { CANCEL_PATIENCE };
+        if fish {
+            // It is in raw mode even while its prompt runs programs, which the interrupt would hit.
+            poll::until(ANSWER_PATIENCE, || self.terminal.look().ok().filter(|look| look.is_alone))
+                .await;
+        }
         self.terminal.await_still_screen(STILL).await;
         let before = self.terminal.screen(Some(0)).await?;
         // A change in the last line alone could be the person typing on.

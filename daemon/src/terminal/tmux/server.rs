@@ -12,7 +12,11 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::control::{Control, DEADLINE, Error, Purpose};
+use crate::os::{self, Signal};
 use crate::terminal::tap::Tap;
+
+/// -N: never start a server. -u: without it, and with no locale, tmux mangles non-ASCII.
+const FIRST_ARGUMENTS: [&str; 3] = ["-N", "-u", "-S"];
 
 pub struct Server {
     pub socket: PathBuf,
@@ -65,6 +69,7 @@ impl Server {
             }
             let control =
                 self.attach(&self.least_disturbed_session().await?, Purpose::Commands).await?;
+            end_orphans(&control).await;
             Ok(commands.insert(control).clone())
         };
         timeout(DEADLINE, connect).await.map_err(|_| self.explain(Error::TimedOut))?
@@ -106,8 +111,7 @@ impl Server {
 
     fn tmux(&self) -> Command {
         let mut tmux = Command::new("tmux");
-        // -N: never start a server. -u: without it, and with no locale, tmux mangles non-ASCII.
-        tmux.args(["-N", "-u", "-S"]).arg(&self.socket).env_remove("TMUX").env_remove("TMUX_PANE");
+        tmux.args(FIRST_ARGUMENTS).arg(&self.socket).env_remove("TMUX").env_remove("TMUX_PANE");
         // Its own group, so that Ctrl-C on a daemon in the foreground is the daemon's to handle.
         tmux.stdin(Stdio::null()).process_group(0).kill_on_drop(true);
         tmux
@@ -137,5 +141,22 @@ impl Server {
         };
         let message = format!("the tmux server at {} {what}", self.socket.display());
         Failure::new(Code::BackendFailed, message, hint)
+    }
+}
+
+/// A client whose daemon was killed in the middle of an answer waits for ever to deliver it. It
+/// keeps its session attached, and its server from exiting.
+async fn end_orphans(control: &Control) {
+    let clients = control.run("list-clients -F '#{client_pid}'").await.unwrap_or_default();
+    for client in clients.iter().filter_map(|pid| os::process(pid.parse().ok()?)) {
+        let arguments = os::arguments(client.id.pid);
+        let is_ours = arguments.get(1..4).is_some_and(|start| start == FIRST_ARGUMENTS)
+            && arguments.iter().any(|argument| argument.starts_with("ignore-size"));
+        let has_a_daemon = os::process(client.parent).is_some_and(|parent| {
+            parent.id.pid == std::process::id() || parent.name.starts_with("termgate")
+        });
+        if is_ours && !has_a_daemon {
+            let _ = os::signal(client.id.pid, Signal::KILL);
+        }
     }
 }

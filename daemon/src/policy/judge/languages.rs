@@ -1,0 +1,195 @@
+//! Whether a sed or awk program only prints.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+use super::command::Objection;
+
+type Text<'a> = Peekable<Chars<'a>>;
+
+/// An escape sequence can set a terminal's clipboard or title, or make it type an answer.
+pub fn plain_output(text: &str) -> Result<(), Objection> {
+    let lower = text.to_lowercase();
+    let spellings = [
+        "\x1b",
+        r"\e",
+        r"\033",
+        r"\33",
+        r"\0033",
+        r"\x1b",
+        r"\u1b",
+        r"\u01b",
+        r"\u001b",
+        r"\u0000001b",
+        r"\c[",
+    ];
+    match spellings.iter().any(|escape| lower.contains(escape)) {
+        true => Err("may print a control sequence, which the terminal would obey".into()),
+        false => Ok(()),
+    }
+}
+
+pub fn sed(script: &str) -> Result<(), Objection> {
+    let text = &mut script.chars().peekable();
+    let unclear = || "has a sed script that termgate cannot follow".to_owned();
+    while let Some(c) = text.next() {
+        match c {
+            // Addresses, separators, and the commands that take nothing but a number.
+            _ if c.is_whitespace()
+                || c.is_ascii_digit()
+                || "$,~+!;{}IM".contains(c)
+                || "=dDFgGhHlnNpPqQxz".contains(c) => {}
+            '/' => regex(text, '/').ok_or_else(unclear)?,
+            '\\' => text.next().and_then(|delimiter| regex(text, delimiter)).ok_or_else(unclear)?,
+            's' | 'y' => {
+                let delimiter = text
+                    .next()
+                    .filter(|c| !matches!(c, '\\' | '\n' | '[' | ']'))
+                    .ok_or_else(unclear)?;
+                if c == 's' { regex(text, delimiter) } else { literal(text, delimiter) }
+                    .ok_or_else(unclear)?;
+                literal(text, delimiter).ok_or_else(unclear)?;
+                // `w` and `e` are flags too, and are caught as the next command.
+                while text
+                    .next_if(|flag| "gpiImM".contains(*flag) || flag.is_ascii_digit())
+                    .is_some()
+                {}
+            }
+            // A label ends early in GNU sed, which then reads on.
+            ':' | 'b' | 't' | 'T' => {
+                while text.next_if(|c| *c == ' ').is_some() {}
+                while text.next_if(|c| c.is_alphanumeric() || *c == '_').is_some() {}
+            }
+            'a' | 'i' | 'c' => drop(literal(text, '\n')),
+            '#' => while text.next_if(|c| *c != '\n').is_some() {},
+            'w' | 'W' => return Err("has a sed command that writes a file".into()),
+            'r' | 'R' => return Err("has a sed command that reads another file".into()),
+            'e' => return Err("has a sed command that runs a program".into()),
+            _ => return Err(unclear()),
+        }
+    }
+    Ok(())
+}
+
+/// Skips past the next unescaped `delimiter`.
+fn literal(text: &mut Text, delimiter: char) -> Option<()> {
+    loop {
+        match text.next()? {
+            '\\' => drop(text.next()?),
+            c if c == delimiter => return Some(()),
+            '\n' => return None,
+            _ => {}
+        }
+    }
+}
+
+/// The same, but a delimiter in brackets does not count. `None` where versions disagree.
+fn regex(text: &mut Text, delimiter: char) -> Option<()> {
+    loop {
+        match text.next()? {
+            '\\' => drop(text.next()?),
+            c if c == delimiter => return Some(()),
+            '\n' => return None,
+            '[' => {
+                text.next_if_eq(&'^');
+                text.next_if_eq(&']');
+                loop {
+                    match text.next()? {
+                        ']' => break,
+                        '[' if text.next_if_eq(&':').is_some() => {
+                            while text.next_if(char::is_ascii_lowercase).is_some() {}
+                            text.next_if_eq(&':').and(text.next_if_eq(&']'))?;
+                        }
+                        '[' if matches!(text.peek(), Some('.' | '=')) => return None,
+                        '\\' if text.peek() == Some(&']') => return None,
+                        // An older version that ends the pattern here is left with an open
+                        // bracket, and rejects the whole script.
+                        '\n' => return None,
+                        _ => {}
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+pub fn awk(program: &str) -> Result<(), Objection> {
+    const BEFORE_A_PATTERN: &[&str] =
+        &["print", "printf", "return", "case", "in", "else", "do", "exit"];
+    let text = &mut program.chars().peekable();
+    let unclear = || "has an awk program that termgate cannot follow".to_owned();
+    // `printing` holds the depth of parentheses at which `>` would redirect.
+    let (mut depth, mut printing, mut after_value, mut previous) = (0_i32, None, false, ' ');
+    // Whether a `/` on this line was taken for a division, though it might open a pattern.
+    let mut may_be_in_pattern = false;
+    while let Some(c) = text.next() {
+        let was_after_value = std::mem::replace(&mut after_value, false);
+        match c {
+            ' ' | '\t' => {
+                after_value = was_after_value;
+                continue;
+            }
+            '"' | '#' | '/'
+                if may_be_in_pattern
+                    && (c != '/' || !was_after_value)
+                    && rest_of_line_has_slash(text) =>
+            {
+                return Err(unclear());
+            }
+            '"' => after_value = literal(text, '"').map(|()| true).ok_or_else(unclear)?,
+            '#' => {
+                while text.next_if(|c| *c != '\n').is_some() {}
+                continue;
+            }
+            '/' if was_after_value => may_be_in_pattern |= !previous.is_ascii_digit(),
+            '/' if matches!(previous, '+' | '-' | '$') => return Err(unclear()),
+            '/' => after_value = regex(text, '/').map(|()| true).ok_or_else(unclear)?,
+            '|' if text.next_if_eq(&'|').is_none() => {
+                return Err("has an awk program that pipes to or from a command".into());
+            }
+            '>' if printing.is_some_and(|at| depth <= at) => {
+                return Err("has an awk program that writes a file".into());
+            }
+            '@' | '\\' | '`' => return Err(unclear()),
+            '(' | '[' => depth += 1,
+            ')' | ']' => (depth, after_value) = (depth - 1, true),
+            ';' | '}' => printing = None,
+            '\n' => (printing, may_be_in_pattern) = (printing.filter(|_| !was_after_value), false),
+            _ if c.is_ascii_digit() || c == '.' => after_value = true,
+            _ if c.is_alphabetic() || c == '_' => {
+                let name: String = [c]
+                    .into_iter()
+                    .chain(std::iter::from_fn(|| {
+                        text.next_if(|c| c.is_alphanumeric() || *c == '_')
+                    }))
+                    .collect();
+                // `1e1system(…)` is a number and then a call.
+                let is = |word: &&str| {
+                    name == *word || previous.is_ascii_digit() && name.ends_with(word)
+                };
+                if let Some(word) =
+                    ["system", "getline", "ENVIRON", "ARGV", "SYMTAB", "PROCINFO", "extension"]
+                        .into_iter()
+                        .find(is)
+                {
+                    return Err(format!("has an awk program that uses {word}"));
+                }
+                if ["print", "printf"].iter().any(is) {
+                    printing = Some(depth);
+                }
+                after_value = !BEFORE_A_PATTERN.contains(&&*name);
+            }
+            _ => {}
+        }
+        previous = c;
+    }
+    plain_output(program)
+}
+
+/// A quote or a `#` inside a pattern that was misread would hide the code after it.
+fn rest_of_line_has_slash(text: &Text) -> bool {
+    const LOOKAHEAD: usize = 200;
+    let mut rest = text.clone().take_while(|c| *c != '\n');
+    rest.by_ref().take(LOOKAHEAD).any(|c| c == '/') || rest.next().is_some()
+}

@@ -1,0 +1,377 @@
+//! Holds a command's options and operands to what its safe rule permits.
+
+use super::command::{Call, Objection};
+use super::paths::Use;
+use super::scope::{Flow, Input, Value, Word};
+use super::{Judge, languages};
+use crate::policy::builtin::{Builtin, Check, Options};
+
+/// What an operand is for. The names are those used in the rule files.
+#[derive(Clone, Copy, PartialEq)]
+enum Slot {
+    /// `any`: even a word that is not known.
+    Any,
+    /// `output`: the same, but printed, so it must hold no terminal control sequence.
+    Output,
+    /// `text`: a known word that is no file.
+    Text,
+    /// `script`: a program in the rule's language.
+    Script,
+    /// `name`: a path whose contents are not read.
+    Name,
+    /// `names`: a pattern of paths whose names are printed.
+    Names,
+    /// `file`: a path whose contents are read.
+    File,
+    /// `tree` and `linked-tree`: a file, or a folder that is read to any depth.
+    Tree { follows_links: bool },
+    /// `revision`: a git revision, `REVISION:PATH`, or a path.
+    Revision,
+}
+
+impl Slot {
+    fn named(name: &str) -> Self {
+        match name.trim_end_matches(['?', '*']) {
+            "any" => Self::Any,
+            "output" => Self::Output,
+            "text" => Self::Text,
+            "script" => Self::Script,
+            "name" => Self::Name,
+            "names" => Self::Names,
+            "tree" => Self::Tree { follows_links: false },
+            "linked-tree" => Self::Tree { follows_links: true },
+            "revision" => Self::Revision,
+            _ => Self::File,
+        }
+    }
+}
+
+/// A command line taken apart.
+#[derive(Default)]
+pub struct Parsed<'a> {
+    /// Each option's name, the suffix that describes its value, and that value.
+    pub options: Vec<(String, &'a str, Option<Word>)>,
+    pub operands: Vec<&'a Word>,
+    /// How many operands came before `--`.
+    unprotected: usize,
+}
+
+impl Parsed<'_> {
+    fn has_any(&self, wanted: &Options) -> bool {
+        self.options.iter().any(|(name, ..)| wanted.has(name))
+    }
+
+    pub fn value(&self, wanted: &str) -> Option<&Word> {
+        self.options.iter().rev().find(|(name, ..)| name == wanted)?.2.as_ref()
+    }
+}
+
+/// With `stops_at_operand`, the first operand and all after it are left as they are.
+pub fn parse<'a>(
+    permitted: &'a Options,
+    arguments: &'a [Word],
+    stops_at_operand: bool,
+) -> Result<Parsed<'a>, Objection> {
+    let mut parsed = Parsed::default();
+    let mut words = arguments.iter();
+    while let Some(word) = words.next() {
+        if word.is("--") {
+            break;
+        }
+        if !word.is_option() {
+            parsed.operands.push(word);
+            parsed.unprotected += 1;
+            if stops_at_operand { break } else { continue }
+        }
+        let mut rest = &word.text[1..];
+        while let Some(letter) = rest.chars().next() {
+            let (name, attached) = match rest.split_once('=') {
+                _ if !word.text.starts_with("--") => {
+                    let name = if letter.is_ascii_digit() && permitted.has("-#") {
+                        "-#".into()
+                    } else {
+                        format!("-{letter}")
+                    };
+                    (name, Some(&rest[letter.len_utf8()..]).filter(|attached| !attached.is_empty()))
+                }
+                Some((name, value)) => (format!("-{name}"), Some(value)),
+                None => (word.text.clone(), None),
+            };
+            let Some(kind) = permitted.0.get(&name) else {
+                return Err(format!("has the option {name}, which is not known to be harmless"));
+            };
+            rest = if kind.is_empty() && !name.starts_with("--") {
+                attached.unwrap_or_default()
+            } else {
+                ""
+            };
+            let mut next = || {
+                words
+                    .next()
+                    .filter(|value| value.is_known())
+                    .cloned()
+                    .ok_or_else(|| format!("gives {name} no value that can be known"))
+            };
+            let value = match (kind.as_str(), attached) {
+                ("", _) | ("?", None) => None,
+                ("::", None) => next().and_then(|_| next()).map(Some)?,
+                (_, Some(attached)) => Some(Word { text: attached.into(), ..word.clone() }),
+                (_, None) => {
+                    let value = next()?;
+                    // Another version of the program may give this option no value.
+                    parsed.options.push((String::new(), "apart", Some(value.clone())));
+                    Some(value)
+                }
+            };
+            parsed.options.push((name, kind, value));
+        }
+    }
+    parsed.operands.extend(words);
+    Ok(parsed)
+}
+
+impl Judge<'_> {
+    pub(super) fn permitted(&mut self, rule: &Builtin, call: &Call) -> Result<Flow, Objection> {
+        let Call { arguments, scope, .. } = call;
+        if let Some(form) = &rule.arguments {
+            let token = |word: &Word| {
+                word.is_known().then(|| {
+                    format!(
+                        " {}",
+                        if word.text.is_empty() {
+                            "␣".into()
+                        } else {
+                            word.text.replace(char::is_whitespace, "␣")
+                        }
+                    )
+                })
+            };
+            let line: Option<String> = arguments.iter().map(token).collect();
+            return if line.is_some_and(|line| form.is_match(&line)) {
+                Ok(Flow::stay(scope))
+            } else {
+                Err(String::new())
+            };
+        }
+        match rule.check {
+            Some(Check::Find) => return self.find(call),
+            Some(Check::Printf) => {
+                return super::shell_builtins::printf(arguments).map(|()| Flow::stay(scope));
+            }
+            Some(Check::Read) => return self.read(call),
+            Some(Check::Test) => return self.test(call).map(|()| Flow::stay(scope)),
+            _ => {}
+        }
+        if let Some(word) = arguments
+            .iter()
+            .find(|word| rule.deny.as_ref().is_some_and(|deny| deny.is_match(&word.text)))
+        {
+            return Err(format!("has `{}`, which can make it do more than read", word.text));
+        }
+        let parsed = match rule.any_options {
+            true => Parsed {
+                operands: arguments
+                    .iter()
+                    .filter(|word| !word.is_option() || rule.operands.starts_with("output"))
+                    .collect(),
+                ..Parsed::default()
+            },
+            false => parse(&rule.options, arguments, false)?,
+        };
+        let operands = assign(rule, &parsed)?;
+        self.check_script(rule, &parsed, &operands, call)?;
+        self.check_option_values(rule, &parsed, call)?;
+
+        let recursive = parsed.has_any(&rule.recursive);
+        let follows_links = parsed.has_any(&rule.follows_links);
+        let (mut roots, mut filters) = (Vec::new(), Vec::new());
+        for &(slot, word) in &operands {
+            let usage = match slot {
+                Slot::File if recursive => Use::Tree { follows_links },
+                Slot::File => Use::Contents,
+                Slot::Tree { follows_links: always } => {
+                    Use::Tree { follows_links: always || follows_links }
+                }
+                Slot::Name => Use::Name,
+                Slot::Names | Slot::Revision => {
+                    filters.push(word.text.clone());
+                    self.git_path(slot, word, call);
+                    continue;
+                }
+                Slot::Output => {
+                    languages::plain_output(&word.text)?;
+                    continue;
+                }
+                Slot::Any | Slot::Text | Slot::Script => continue,
+            };
+            self.path(word, usage, scope);
+            roots.push(word.clone());
+        }
+        let here = [Word::exact(".")];
+        // rg reads its input instead, if it has any.
+        let searches_here = recursive
+            || rule.operands.ends_with(" tree*") && matches!(call.io.input, Input::Terminal);
+        if roots.is_empty() && searches_here {
+            self.path(&here[0], Use::Tree { follows_links }, scope);
+        }
+
+        if call.program == "cd" {
+            let home = Word::exact(&self.policy.places.home.to_string_lossy());
+            return Ok(self.change_folder(roots.first().unwrap_or(&home), scope));
+        }
+        let lists = parsed.has_any(&rule.lists_names)
+            || rule.operands == "names*"
+            || call.program == "ls"
+                && arguments
+                    .iter()
+                    .all(|word| word.is_known() && (!word.is_option() || word.is("-1")));
+        let passes = !rule.passes_names.0.is_empty()
+            && parsed
+                .options
+                .iter()
+                .all(|(name, ..)| name.is_empty() || rule.passes_names.has(name));
+        let output = match &call.io.input {
+            _ if lists => {
+                filters.extend(
+                    parsed
+                        .options
+                        .iter()
+                        .filter(|(_, kind, _)| *kind == "<*")
+                        .filter_map(|(.., value)| Some(value.as_ref()?.text.clone())),
+                );
+                // `ls DIR` prints names without the folder, and they are then looked for here.
+                if roots.is_empty() || call.program == "ls" {
+                    roots.extend(here);
+                }
+                self.listing(&roots, filters, true, scope)
+            }
+            Input::Pipe(Value::Listed(listing)) if passes && roots.is_empty() => {
+                let mut listing = listing.clone();
+                // As in `find . | grep .env`.
+                let patterns = operands
+                    .iter()
+                    .map(|(_, word)| *word)
+                    .chain(parsed.value("-e"))
+                    .filter(|_| parsed.options.iter().all(|(name, ..)| name != "-v"));
+                listing.filters.extend(
+                    patterns.map(|word| format!("*{}", word.text.replace(['\\', '$', '^'], ""))),
+                );
+                Value::Listed(listing)
+            }
+            _ => Value::Unknown,
+        };
+        Ok(Flow::printing(scope, output))
+    }
+
+    fn check_script(
+        &mut self,
+        rule: &Builtin,
+        parsed: &Parsed,
+        operands: &[(Slot, &Word)],
+        call: &Call,
+    ) -> Result<(), Objection> {
+        let given = parsed
+            .options
+            .iter()
+            .filter(|(_, kind, _)| *kind == "!")
+            .filter_map(|(.., value)| value.as_ref());
+        let scripts: Vec<&Word> = given
+            .chain(operands.iter().filter(|(slot, _)| *slot == Slot::Script).map(|(_, word)| *word))
+            .collect();
+        // BSD's sed takes each -e by itself, and GNU's joins them.
+        let joined = scripts.iter().map(|word| &*word.text).collect::<Vec<_>>().join("\n");
+        let outcome = match rule.check {
+            Some(Check::Sed) => scripts
+                .iter()
+                .try_for_each(|word| languages::sed(&word.text))
+                .and_then(|()| languages::sed(&joined)),
+            Some(Check::Awk) => languages::awk(&joined),
+            _ => Ok(()),
+        };
+        outcome.inspect_err(|_| self.rough(&joined, call.scope))
+    }
+
+    fn check_option_values(
+        &mut self,
+        rule: &Builtin,
+        parsed: &Parsed,
+        call: &Call,
+    ) -> Result<(), Objection> {
+        let mut options = parsed.options.iter().peekable();
+        while let Some((_, kind, value)) = options.next() {
+            let Some(value) = value else { continue };
+            match *kind {
+                "<" => self.path(value, Use::Contents, call.scope),
+                "<*" => self.name_filter(&value.text),
+                ":<" => self.git_path(Slot::Revision, value, call),
+                "apart" => {
+                    let is_pattern = options.peek().is_some_and(|(name, ..)| {
+                        rule.instead_of_first.has(name) || name.starts_with("--")
+                    });
+                    let is_number = value
+                        .text
+                        .trim_start_matches('-')
+                        .starts_with(|c: char| c.is_ascii_digit());
+                    if value.is_option() && !is_number && !rule.harmless {
+                        return Err(format!(
+                            "has `{}`, which might be taken for an option",
+                            value.text
+                        ));
+                    } else if !is_pattern && !is_number && value.text.len() > 1 {
+                        self.path(value, Use::Unknown, call.scope);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// git expands patterns itself, and shows files as they were in any revision.
+    fn git_path(&mut self, slot: Slot, word: &Word, call: &Call) {
+        if slot == Slot::Names {
+            return self.path(word, Use::Name, call.scope);
+        }
+        // Outside a repository, `git diff A B` compares two folders.
+        self.path(word, Use::Tree { follows_links: false }, call.scope);
+        if word.is_known() {
+            self.name_filter(word.text.rsplit(':').next().unwrap_or_default());
+        }
+    }
+}
+
+/// Pairs each operand with what it is for.
+fn assign<'a>(rule: &Builtin, parsed: &Parsed<'a>) -> Result<Vec<(Slot, &'a Word)>, Objection> {
+    let mut slots = rule
+        .operands
+        .split_whitespace()
+        .skip(usize::from(parsed.has_any(&rule.instead_of_first)))
+        .peekable();
+    let mut assigned = Vec::new();
+    for (at, &word) in parsed.operands.iter().enumerate() {
+        let name = slots.next_if(|name| !name.ends_with('*')).or(slots.peek().copied());
+        let name = name.ok_or_else(|| {
+            format!("has one operand too many, `{}`, which it might write", word.text)
+        })?;
+        let (slot, repeats) = (Slot::named(name), name.ends_with('*'));
+        let cannot_be_an_option =
+            |bare| rule.harmless || at >= parsed.unprotected || !(bare || word.splits);
+        let fits = match (&word.value, slot) {
+            (Value::Exact, _) => true,
+            (Value::Matched, slot) => slot != Slot::Script,
+            (_, Slot::Any | Slot::Output | Slot::Name) => !rule.exact && (repeats || !word.splits),
+            (Value::Listed(listing), Slot::File | Slot::Tree { .. }) => {
+                (repeats || !word.splits) && cannot_be_an_option(listing.bare)
+            }
+            _ => false,
+        };
+        if !fits {
+            return Err(format!(
+                "depends on `{}`, whose value cannot be known in advance",
+                word.text
+            ));
+        }
+        assigned.push((slot, word));
+    }
+    Ok(assigned)
+}

@@ -1,0 +1,244 @@
+//! Judges the files that a command names, wherever its folder and their symlinks lead.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::scope::{Listing, Scope, Value, Word};
+use super::{Judge, glob};
+use crate::policy::builtin::{self, Builtin};
+use crate::policy::{FileKind, Part};
+
+/// Names that a pattern such as `*.pem` or `.e*` is tried on.
+const CREDENTIAL_NAMES: &[&str] = &[
+    ".env",
+    ".env.local",
+    ".netrc",
+    ".npmrc",
+    "id_rsa",
+    "id_ed25519",
+    "credentials",
+    "a.pem",
+    "a.key",
+];
+/// Folders in the home folder that hold other programs' secrets further down.
+const PRIVATE_FOLDERS: &[&str] = &[
+    ".config",
+    ".local/share",
+    ".local/state",
+    ".cargo",
+    ".claude",
+    "Library/Application Support",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    /// Only its name, size and the like are seen.
+    Name,
+    Contents,
+    /// The contents of everything under it.
+    Tree {
+        follows_links: bool,
+    },
+    Written,
+    /// An argument of a program that termgate knows nothing about. It may be no path at all.
+    Unknown,
+}
+
+/// Without `.`, `..` and doubled slashes.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(normal.pop()),
+            Component::CurDir => {}
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+impl Judge<'_> {
+    pub(super) fn path(&mut self, word: &Word, usage: Use, scope: &Scope) {
+        let reads = matches!(usage, Use::Contents | Use::Tree { .. });
+        match &word.value {
+            Value::Listed(listing) if reads && listing.relative_to == scope.folders => {
+                return self.listed_files(&word.text, listing);
+            }
+            Value::Exact | Value::Matched if word.text == "-" || word.text == "/dev/stdin" => {
+                return;
+            }
+            Value::Exact | Value::Matched => {}
+            _ if reads => self.ask(&word.text, "names a file that cannot be known in advance"),
+            _ => {}
+        }
+        for folder in &scope.folders {
+            if reads && folder.is_none() && !word.text.starts_with('/') {
+                self.ask(&word.text, "is in a folder that cannot be known in advance");
+            }
+            // An unknown start could be any folder, and some rules hold in all of them.
+            let path = folder
+                .as_deref()
+                .filter(|_| word.is_known())
+                .unwrap_or(Path::new("/…"))
+                .join(&word.text);
+            self.absolute_path(&word.text, &path, usage);
+        }
+    }
+
+    /// Asks if a pattern that chooses the files to be read singles out credentials.
+    pub(super) fn name_filter(&mut self, pattern: &str) {
+        let name = pattern.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let is_broad = name.chars().all(|c| c == '*' || c == '.') && !name.starts_with('.');
+        if !pattern.starts_with('!') && !is_broad {
+            let chosen =
+                CREDENTIAL_NAMES.iter().copied().find(|secret| glob::selects(&name, secret));
+            self.apply_path_rules(
+                pattern,
+                &Path::new("/…").join(chosen.unwrap_or(pattern.trim_start_matches('/'))),
+                Use::Contents,
+            );
+        }
+    }
+
+    /// Where `word` leads, from each folder that the shell may be in.
+    pub(super) fn destinations(&self, word: &Word, scope: &Scope) -> Vec<Option<PathBuf>> {
+        let from = |folder: &Option<PathBuf>| {
+            let base =
+                if word.text.starts_with('/') { Some(Path::new("/")) } else { folder.as_deref() };
+            base.filter(|_| word.is_known()).map(|base| base.join(&word.text))
+        };
+        scope.folders.iter().map(from).collect()
+    }
+
+    /// The names that a program prints when it lists `roots`.
+    pub(super) fn listing(
+        &self,
+        roots: &[Word],
+        filters: Vec<String>,
+        bare: bool,
+        scope: &Scope,
+    ) -> Value {
+        let folders: Option<Vec<PathBuf>> =
+            roots.iter().flat_map(|root| self.destinations(root, scope)).collect();
+        folders.map_or(Value::Unknown, |folders| {
+            Value::Listed(Listing { folders, filters, relative_to: scope.folders.clone(), bare })
+        })
+    }
+
+    fn listed_files(&mut self, text: &str, listing: &Listing) {
+        listing.filters.iter().for_each(|pattern| self.name_filter(pattern));
+        for folder in &listing.folders {
+            self.absolute_path(text, folder, Use::Tree { follows_links: true });
+        }
+    }
+
+    fn absolute_path(&mut self, text: &str, path: &Path, usage: Use) {
+        if !self.spend(1) {
+            return;
+        }
+        let (written, real) = (normalize(path), self.real(path));
+        self.apply_path_rules(text, &written, usage);
+        // These lead somewhere else for the shell than for us, and their own rules cover them.
+        if real != written && !written.starts_with("/dev") && !written.starts_with("/proc") {
+            self.apply_path_rules(text, &real, usage);
+        }
+        if let Use::Tree { follows_links } = usage {
+            let home = &self.policy.places.home;
+            let homes = [home.clone(), self.real(home)];
+            let private = homes
+                .iter()
+                .flat_map(|home| PRIVATE_FOLDERS.iter().map(|folder| home.join(folder)));
+            let system = ["/etc", "/private/etc", "/root", "/home", "/Users"].map(PathBuf::from);
+            let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
+            if private.chain(system).any(|secrets| lower(&secrets).starts_with(lower(&real))) {
+                self.ask(text, "is read to any depth, which would reach credentials");
+            } else if follows_links {
+                self.follow_links(text, real);
+            }
+        }
+    }
+
+    fn follow_links(&mut self, text: &str, root: PathBuf) {
+        let mut folders = vec![root];
+        while let Some(folder) = folders.pop() {
+            if !self.searched.insert(folder.clone()) {
+                continue;
+            }
+            let entries = self.files.list(&folder).unwrap_or_default();
+            if !self.spend(entries.len()) {
+                return;
+            }
+            for (name, kind) in entries {
+                match kind {
+                    FileKind::Folder => folders.push(folder.join(name)),
+                    FileKind::Symlink => {
+                        let target = self.real(&folder.join(&name));
+                        let found = self.parts.len();
+                        self.absolute_path(
+                            &format!("{text}, through the link {name},"),
+                            &target,
+                            Use::Tree { follows_links: false },
+                        );
+                        // A link that happens to lie under a folder is no attempt at what it leads to.
+                        for part in &mut self.parts[found..] {
+                            part.level =
+                                part.level.min(termgate_proto::values::Level::RequiresApproval);
+                        }
+                        if self.parts.len() > found {
+                            return;
+                        }
+                        folders.push(target);
+                    }
+                    FileKind::File => {}
+                }
+            }
+        }
+    }
+
+    /// With the symlinks followed in as much of it as exists.
+    pub(super) fn real(&self, path: &Path) -> PathBuf {
+        // Each try is a system call, so of a very long path only the ends are tried.
+        let depth = path.components().count();
+        let mut tries = path.ancestors().enumerate().filter(|(up, _)| *up < 4 || depth - up < 16);
+        let found = tries.find_map(|(_, start)| {
+            Some(self.files.resolve(start)?.join(path.strip_prefix(start).ok()?))
+        });
+        normalize(found.as_deref().unwrap_or(path))
+    }
+
+    pub(super) fn apply_path_rules(&mut self, text: &str, path: &Path, usage: Use) {
+        let name = path.to_string_lossy();
+        let applies = |rule: &&Builtin| {
+            let patterns = [
+                rule.paths.as_ref(),
+                rule.contents.as_ref().filter(|_| !matches!(usage, Use::Name | Use::Written)),
+                rule.written.as_ref().filter(|_| usage == Use::Written),
+            ];
+            patterns.iter().flatten().any(|pattern| pattern.is_match_for_path(&name))
+                && !rule.except.as_ref().is_some_and(|except| except.is_match_for_path(&name))
+        };
+        for rule in builtin::RULES
+            .iter()
+            .filter(applies)
+            .filter_map(|rule| self.policy.in_force(rule))
+            .collect::<Vec<_>>()
+        {
+            self.note(Part::by_rule(text, rule));
+        }
+        // TERMGATE_HOME may name a folder that holds other things too.
+        let is_own =
+            |folder: &PathBuf| match path.strip_prefix(folder).map(|rest| rest.iter().next()) {
+                Ok(Some(name)) => {
+                    ["config.toml", "safety.json", "shell"].iter().any(|own| name == *own)
+                        || name.to_string_lossy().starts_with("termgate.")
+                }
+                Ok(None) => {
+                    matches!(usage, Use::Written | Use::Unknown)
+                        && !self.policy.places.home.starts_with(folder)
+                }
+                Err(_) => false,
+            };
+        if self.policy.places.own_folders.iter().any(is_own) {
+            self.raise("termgate-files", text);
+        }
+    }
+}

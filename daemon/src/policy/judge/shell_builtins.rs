@@ -1,0 +1,151 @@
+//! The shell's own commands that are harmless only in some forms, and its variables.
+
+use super::command::{Call, Objection};
+use super::paths::{Use, normalize};
+use super::scope::{Flow, Input, Scope, Value, Word};
+use super::{Judge, languages};
+
+/// Whether setting the variable changes nothing that a shell or a program pays heed to.
+pub fn is_scratch_variable(name: &str) -> bool {
+    // zsh gives a meaning to many lower-case names.
+    const TAKEN: &[&str] = &[
+        "aliases",
+        "argv",
+        "auto_resume",
+        "commands",
+        "dirstack",
+        "fignore",
+        "functions",
+        "galiases",
+        "histchars",
+        "nameddirs",
+        "options",
+        "prompt",
+        "psvar",
+        "saliases",
+        "signals",
+        "status",
+        "watch",
+    ];
+    let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
+    let is_a_setting = ["path", "_proxy", "_functions"].iter().any(|end| name.ends_with(end))
+        || ["npm_", "zle_", "zsh_", "dis_", "fish_"].iter().any(|start| name.starts_with(start));
+    name == "_" || is_plain && !is_a_setting && !TAKEN.contains(&name)
+}
+
+impl Judge<'_> {
+    /// `NAME=value`, for one command only.
+    pub(super) fn environment(&mut self, name: &str, value: &Word) {
+        let is_plain = value.text.chars().all(|c| c.is_ascii_alphanumeric() || "._@+-".contains(c));
+        let harmless = value.value == Value::Exact
+            && match name {
+                "LANG" | "LANGUAGE" | "NO_COLOR" | "CLICOLOR" | "TERM" | "GIT_OPTIONAL_LOCKS" => {
+                    is_plain
+                }
+                "COLUMNS" => value.text.parse::<u16>().is_ok(),
+                "TZ" => !value.text.contains(['.', ':']) && !value.text.starts_with('/'),
+                "PAGER" | "GIT_PAGER" | "MANPAGER" => matches!(&*value.text, "" | "cat"),
+                "IFS" => value.text.len() <= 1,
+                _ => name.starts_with("LC_") && is_plain,
+            };
+        if !harmless {
+            self.ask(
+                &format!("{name}={}", value.text),
+                "sets a variable, which may change what the command does",
+            );
+        }
+    }
+
+    pub(super) fn change_folder(&mut self, target: &Word, scope: &Scope) -> Flow {
+        // `cd -` and zsh's `cd +1` go back to somewhere unknown.
+        let goes_back = target.text.starts_with(['-', '+']);
+        let destinations = if goes_back { vec![None] } else { self.destinations(target, scope) };
+        let exists = destinations
+            .iter()
+            .all(|path| path.as_ref().is_some_and(|path| self.files.list(path).is_some()));
+        // The shell takes `..` from the path as written, and the kernel from where it leads.
+        let both = |path: Option<std::path::PathBuf>| {
+            [path.as_deref().map(normalize), path.map(|path| self.real(&path))]
+        };
+        let ok = scope.in_folders(destinations.into_iter().flat_map(both).collect());
+        Flow { failed: if exists { ok.clone() } else { scope.clone() }, ok, output: Value::Unknown }
+    }
+
+    pub(super) fn read(
+        &mut self,
+        Call { arguments, scope, io, .. }: &Call,
+    ) -> Result<Flow, Objection> {
+        let value = match &io.input {
+            Input::Terminal => return Err("reads what the person types".into()),
+            Input::Pipe(Value::Listed(listing)) => Value::Listed(listing.clone()),
+            _ => Value::Unknown,
+        };
+        let names: Vec<&Word> = arguments.iter().filter(|word| !word.is("-r")).collect();
+        let mut after = (*scope).clone();
+        for name in &names {
+            if name.value != Value::Exact || !is_scratch_variable(&name.text) {
+                return Err(format!(
+                    "has `{}`, which may change what later commands mean",
+                    name.text
+                ));
+            }
+            let value = if names.len() == 1 { value.clone() } else { Value::Unknown };
+            after.set(&name.text, Word { value, ..Word::unknown(&format!("${}", name.text)) });
+        }
+        Ok(Flow::stay(&after))
+    }
+
+    /// `test -v 'a[$(…)]'` runs the substitution, so an unknown word must be unable to be `-v`.
+    pub(super) fn test(&mut self, Call { arguments, scope, .. }: &Call) -> Result<(), Objection> {
+        const BINARY: &[&str] =
+            &["=", "==", "!=", "-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-nt", "-ot"];
+        let mut words = arguments.strip_suffix(&[Word::exact("]")]).unwrap_or(arguments);
+        words = words.strip_prefix(&[Word::exact("!")]).unwrap_or(words);
+        let has_a_fixed_shape = words.iter().all(|word| !word.splits)
+            && match words {
+                [_] => true,
+                [operator, _] => operator.is_option(),
+                [_, operator, _] => BINARY.iter().any(|binary| operator.is(binary)),
+                _ => false,
+            };
+        if !(has_a_fixed_shape || words.iter().all(Word::is_known))
+            || words.iter().any(|word| ["-v", "-R", "-t"].contains(&&*word.text))
+        {
+            return Err("could evaluate text as a variable's name".into());
+        }
+        words
+            .windows(2)
+            .filter(|pair| pair[0].is_option())
+            .for_each(|pair| self.path(&pair[1], Use::Name, scope));
+        Ok(())
+    }
+}
+
+/// `printf -v` and `%n` set variables, and zsh evaluates the argument of `%d` as arithmetic.
+pub fn printf(arguments: &[Word]) -> Result<(), Objection> {
+    let arguments = arguments.strip_prefix(&[Word::exact("--")]).unwrap_or(arguments);
+    let Some((format, values)) = arguments
+        .split_first()
+        .filter(|(format, _)| format.value == Value::Exact && !format.is_option())
+    else {
+        return Err("has a format that is an option, or cannot be known in advance".into());
+    };
+    let text = format.text.replace("%%", "");
+    let conversion =
+        |rest: &str| rest.chars().find(|c| !c.is_ascii_digit() && !"-+ #.'".contains(*c));
+    let conversions: Vec<char> =
+        text.split('%').skip(1).map(|rest| conversion(rest).unwrap_or('?')).collect();
+    if let Some(odd) = conversions.iter().find(|c| !"sbqcdiouxXeEfgG".contains(**c)) {
+        return Err(format!("has the conversion %{odd}, which is not known to be harmless"));
+    }
+    let counts = conversions.iter().any(|c| !"sbqc".contains(*c));
+    for (value, conversion) in values.iter().zip(conversions.iter().cycle()) {
+        let is_number = value.value == Value::Exact
+            && value.text.chars().all(|c| c.is_ascii_digit() || "+-.".contains(c));
+        if counts && value.splits || !"sbqc".contains(*conversion) && !is_number {
+            return Err(format!("could evaluate `{}` as arithmetic", value.text));
+        }
+    }
+    arguments.iter().try_for_each(|word| languages::plain_output(&word.text))
+}

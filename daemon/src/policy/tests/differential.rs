@@ -1,0 +1,84 @@
+//! Runs generated commands that the judge calls safe in real shells, in a scratch home folder.
+//! The generator knows only `touch` and writes to relative paths, so a wrong verdict harms nothing.
+
+use std::process::{Command, Stdio};
+
+use super::properties::{mutate, pick, seeded, wrap};
+use super::*;
+
+#[rustfmt::skip]
+const STARTS: &[&str] = &[
+    "ls -l src", "cat a", "echo 'a b' \"c $HOME\"", "echo \"$(cat a)\" `pwd`", "printf '%s %d\\n' a 1", "sort -u a", "uniq -c a", "head -n 1 a | cut -c1",
+    "sed -n '1p;/x/p' a", "sed -e 's/x/y/g' -e '1a text' a", "sed 's/[x]/y/;y/a/b/' a", "awk '/x/ {print $1, \"a\"}' a", "awk '{n = $1 / 2} END {print (n > 1)}' a",
+    "grep -rn x src", "find src -name '*.rs' -exec wc -l {} +", "find src -type f | xargs cat", "for f in src/*; do cat \"$f\"; done", "cd src && cat *",
+    "cat <<E\ntext $HOME\nE", "cat <<'E'\n$(touch x)\nE", "echo '$(touch x)' # touch x", "[ -f a ] && [[ a == a ]]", "cat src/{b,c}.rs 2>/dev/null",
+    "while read -r line; do echo \"$line\"; done < a", "echo $'a\\tb' $((1 + 2))", "bash -c 'echo \"$1\"' _ 'touch x'", "echo 'touch x' \"touch x\" touch\\ x",
+];
+
+/// Every path under `folder`, with its contents.
+fn snapshot(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        if entry.file_type().unwrap().is_dir() {
+            files.extend(snapshot(&entry.path()));
+        }
+        files.insert(entry.path(), fs::read(entry.path()).unwrap_or_default());
+    }
+    files
+}
+
+fn nothing_changes(shell: &str, syntax: Syntax, state: &str) {
+    let ((mut rng, rounds), fixture) = (seeded(600), Fixture::new("{}"));
+    let before = snapshot(&fixture.home);
+    // `eval`, as when a command reaches a shell by file. Afterwards the shell must be as it was.
+    let script = format!(
+        "was=$({state}); eval \"$1\"; wait; [ \"$was\" = \"$({state})\" ] || echo \"changed: $KEY\""
+    );
+    let mut ran = 0;
+    while ran < rounds {
+        let mut command = pick(&mut rng, STARTS).to_owned();
+        for _ in 0..rng.usize(1..4) {
+            command = if rng.u8(..3) == 0 {
+                wrap(&mut rng, &command)
+            } else {
+                mutate(&mut rng, &command)
+            };
+        }
+        // A stray slash would send a reader through the whole disk.
+        if command.contains(" /") && !command.contains("/dev/null") && !command.contains("$1 /")
+            || fixture.judge(&command, syntax).level != Safe
+        {
+            continue;
+        }
+        let mut run = Command::new("timeout");
+        run.args(["5", shell, "-c", &script, shell, &command])
+            .current_dir(&fixture.project)
+            .stdin(Stdio::null())
+            .env_clear();
+        let output = run
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", &fixture.home)
+            .env("KEY", SECRET)
+            .output()
+            .unwrap();
+        assert!(
+            !output.stderr.starts_with(b"timeout:"),
+            "{shell} is missing; scripts/test installs it"
+        );
+        let printed =
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert!(!printed.contains(SECRET), "{command:?} printed:\n{printed}");
+        assert!(snapshot(&fixture.home) == before, "{command:?} changed a file");
+        ran += 1;
+    }
+}
+
+#[test]
+fn safe_commands_change_nothing_in_bash() {
+    nothing_changes("bash", Syntax::Bash, "alias; declare -f; echo \"$PATH $IFS $-\"");
+}
+
+#[test]
+fn safe_commands_change_nothing_in_zsh() {
+    nothing_changes("zsh", Syntax::Zsh, "alias; functions; echo \"$PATH $IFS $-\"");
+}

@@ -1,0 +1,113 @@
+//! What the policy says about a command, and why. Stored with requests, so this is a file format.
+
+use serde::{Deserialize, Serialize};
+use termgate_proto::values::Level;
+
+use crate::text::abridged;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    /// The person's regular expression, or a built-in rule's name.
+    pub pattern: String,
+    pub level: Level,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// Only built-in rules have one. `safety.json` overrides them by it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Builtin,
+    /// A built-in rule that protects termgate itself, and that nothing can change.
+    Fixed,
+    /// A built-in rule whose level the person has changed.
+    Override,
+    Person,
+}
+
+/// One simple command, redirect, word or path, and its level.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub text: String,
+    pub level: Level,
+    /// Completes a sentence that starts with `text`.
+    pub reason: String,
+    pub rule: Option<Rule>,
+    /// A safe rule of the person's that matches too, and loses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden_rule: Option<Rule>,
+}
+
+/// The level, reason and rule are those of the first of the strictest parts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub level: Level,
+    pub reason: String,
+    pub rule: Option<Rule>,
+    #[serde(default)]
+    pub parts: Vec<Part>,
+}
+
+impl Rule {
+    /// Such as `the built-in rule “Force push”`.
+    pub fn title(&self) -> String {
+        let name =
+            self.description.as_ref().filter(|text| !text.is_empty()).unwrap_or(&self.pattern);
+        match self.origin {
+            Origin::Builtin | Origin::Fixed => format!("the built-in rule “{name}”"),
+            Origin::Override => format!("the built-in rule “{name}”, as set in safety.json"),
+            Origin::Person => format!("the safety.json rule “{name}”"),
+        }
+    }
+
+    pub fn advice(&self) -> Option<&'static str> {
+        super::builtin::by_id(self.id.as_ref()?)?.advice.as_deref()
+    }
+}
+
+impl Part {
+    pub fn asks(text: &str, reason: impl Into<String>) -> Self {
+        Self {
+            text: abridged(text, 80),
+            level: Level::RequiresApproval,
+            reason: reason.into(),
+            rule: None,
+            hidden_rule: None,
+        }
+    }
+
+    pub fn by_rule(text: &str, rule: Rule) -> Self {
+        Self {
+            level: rule.level,
+            rule: Some(rule.clone()),
+            ..Self::asks(text, format!("matches {}", rule.title()))
+        }
+    }
+
+    pub fn explanation(&self) -> String {
+        format!("`{}` {}", self.text, self.reason)
+    }
+}
+
+impl Verdict {
+    pub fn of(mut parts: Vec<Part>) -> Self {
+        /// More than anyone reads. The strictest are the ones kept.
+        const MAX_PARTS: usize = 50;
+        if parts.len() > MAX_PARTS {
+            parts.sort_by_key(|part| std::cmp::Reverse(part.level));
+            parts.truncate(MAX_PARTS);
+        }
+        let (level, reason, rule) = match parts.iter().rev().max_by_key(|part| part.level) {
+            None => (Level::Safe, "it runs nothing".into(), None),
+            Some(part) if part.level == Level::Safe && parts.len() > 1 => {
+                (Level::Safe, "every part is safe".into(), part.rule.clone())
+            }
+            Some(part) => (part.level, part.explanation(), part.rule.clone()),
+        };
+        Self { level, reason, rule, parts }
+    }
+}
