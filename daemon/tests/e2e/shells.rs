@@ -87,6 +87,7 @@ fn what_the_person_types_while_a_prompt_is_drawn_is_never_joined() {
             earlier.into_iter().for_each(|call| agent.finish(call).ran("", 0));
             agent.finish(call).fails("busy", "has typed");
             assert!(!world.home.join("joined").exists(), "{shell}");
+            pane.sees("slow> touch");
             pane.types("\x15");
             until("the line is empty", || pane.screen().ends_with("slow>"));
         }
