@@ -73,7 +73,7 @@ impl Gate {
         };
         let scene = match self.scene(&request.operation, deadline).await {
             Err(failure) if failure.code == Code::TerminalNotFound => {
-                return Err(changed("the terminal has closed"));
+                return Err(changed(&format!("the terminal has closed ({})", failure.message)));
             }
             scene => scene?,
         };

@@ -57,7 +57,12 @@ impl Policy {
             ));
         };
         // The person's file may repeat a pattern, or a built-in one. The change covers them all.
-        let rules = || self.rules().filter(|rule| rule.pattern == pattern);
+        // A built-in rule's id is no pattern, though, so a person's `ls` is another rule.
+        let is_persons = self.rules().any(|rule| rule.pattern == pattern && rule.id.is_none());
+        let is_same = |rule: &Rule| {
+            rule.pattern == pattern && !(is_persons && rule.id.as_ref() == Some(&pattern))
+        };
+        let rules = || self.rules().filter(is_same);
         if rules().any(|rule| rule.origin == Origin::Fixed) {
             let message = "that rule protects termgate itself, and nobody can change it";
             return Err(Failure::new(
@@ -84,7 +89,9 @@ impl Policy {
         compile(pattern).map_err(|cause| {
             Failure::new(Code::InvalidArguments, cause, "Correct the pattern, and call again")
         })?;
-        if let Some(rule) = self.rules().find(|rule| rule.pattern == pattern) {
+        if let Some(rule) =
+            self.rules().find(|rule| rule.pattern == pattern && rule.id.as_deref() != Some(pattern))
+        {
             let message = format!("the pattern {pattern:?} is already there, as {}", rule.level);
             return Err(Failure::new(
                 Code::DuplicateRule,

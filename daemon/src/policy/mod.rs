@@ -124,6 +124,10 @@ impl Policy {
         Some(Rule { pattern: rule.name(), level, description, id, origin })
     }
 
+    fn is_raised(&self, rule: &Builtin) -> bool {
+        matches!(self.overrides.get(&rule.id), Some(Override::Level(level)) if *level > rule.level())
+    }
+
     /// The strictest of the person's rules, among those `levels`, that matches one of `texts`.
     fn persons_rule(
         &self,

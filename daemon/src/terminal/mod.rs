@@ -204,7 +204,8 @@ impl Terminals {
         let order::Close(terminal) = permit.redeem();
         // Closing a tmux server's last pane ends the connection before its answer comes.
         let answer = terminal.backend.close(&terminal.tab).await;
-        let gone = poll::until(CLOSE_PATIENCE, || terminal.look().err()).await;
+        let gone =
+            poll::until(CLOSE_PATIENCE, || (!terminal.id.shell.is_alive()).then_some(())).await;
         if gone.is_some() { Ok(()) } else { answer }
     }
 

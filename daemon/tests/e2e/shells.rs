@@ -66,7 +66,7 @@ fn what_the_person_types_while_a_prompt_is_drawn_is_never_joined() {
         }
         fs::write(world.home.join(file), prompt).unwrap();
         // It holds only once the hook is there, so that the first use gets as far as loading it.
-        let script = "cd; grep -qsE 'answers|true' \"$TERMGATE_HOME\"/shell/[0-9]* || exit 0\n\
+        let script = "cd; grep -qsE 'key|signal|By' \"$TERMGATE_HOME\"/shell/[0-9]* || exit 0\n\
                       [ -e hold ] || exit 0; echo yes > held; while [ -e hold ]; do sleep 0.01; done";
         fs::write(world.home.join("slow"), script).unwrap();
         let (pane, agent) = (world.pane(), world.agent());
@@ -91,6 +91,23 @@ fn what_the_person_types_while_a_prompt_is_drawn_is_never_joined() {
             pane.types("\x15");
             until("the line is empty", || pane.screen().ends_with("slow>"));
         }
+    }
+}
+
+#[test]
+fn a_recalled_command_counts_as_typed_and_an_erased_one_does_not() {
+    for shell in ["bash", "zsh", "fish"] {
+        let world = World::new("sharing = 'all'");
+        fs::create_dir_all(world.home.join(".local/share/fish/generated_completions")).unwrap();
+        fs::write(world.home.join(".zshrc"), "bindkey -e").unwrap();
+        let (pane, agent) = (world.pane(), world.agent());
+        pane.runs(shell, shell);
+        agent.execute(&pane.tty, "echo recalled").ran("recalled", 0);
+        pane.types("\x10");
+        until("it is recalled", || pane.screen().ends_with("echo recalled"));
+        agent.execute(&pane.tty, "pwd").fails("busy", "has typed");
+        pane.types("\x15");
+        agent.execute(&pane.tty, "echo free").ran("free", 0);
     }
 }
 

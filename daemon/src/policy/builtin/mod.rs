@@ -56,8 +56,14 @@ pub struct Builtin {
     /// Options that make it read folders, to any depth.
     pub recursive: Options,
     pub follows_links: Options,
+    /// Options whose value is text to search for, and no file.
+    pub searches_with: Options,
     /// Options with which it prints the names of files under its operands.
     pub lists_names: Options,
+    /// Options with which those include hidden or ignored ones, or `always`.
+    pub lists_dotfiles: Options,
+    /// It shows nothing of a file but its size, so which files a listing holds does not matter.
+    pub only_counts: bool,
     /// As a filter with only these options, it passes lines through whole.
     pub passes_names: Options,
     /// No argument may match this.
@@ -77,6 +83,7 @@ pub struct Builtin {
 pub enum Check {
     Awk,
     Find,
+    Jq,
     Printf,
     Read,
     Sed,

@@ -41,7 +41,20 @@ impl Judge<'_> {
             return Flow::stay(scope);
         };
         if name.value != Value::Exact {
-            self.give_up(&text, "runs a program that cannot be known in advance", scope);
+            self.ask(&text, "runs a program that cannot be known in advance");
+            // As in `$(which rm) -r x` and `$SUDO rm -r x`, but not `$PYTHON -m pytest -k reboot`.
+            self.rough(&name.text, scope);
+            let guess =
+                name.text.trim_end_matches([')', '`']).rsplit(' ').next().unwrap_or_default();
+            if let Some(rule) = self
+                .stricter_rule(&bare_name(guess), arguments, &text)
+                .filter(|rule| rule.level > Level::Safe)
+            {
+                self.note(Part::by_rule(&text, rule));
+            }
+            if arguments.first().is_some_and(|first| !first.is_option()) {
+                self.nested(&text, scope, |judge| judge.command(arguments, scope, io));
+            }
             if name.value == Value::Downloaded {
                 self.raise("pipe-to-shell", &text);
             }
@@ -58,7 +71,11 @@ impl Judge<'_> {
         let call = Call { program, arguments, text: &text, scope, io };
         let bare = bare_name(program);
 
-        let stricter = self.stricter_rule(&bare, arguments, &text);
+        // A strict rule that the person has made safe vouches no more widely than one of theirs.
+        let is_plain = program == bare && arguments.iter().all(Word::is_known);
+        let stricter = self
+            .stricter_rule(&bare, arguments, &text)
+            .filter(|rule| rule.level > Level::Safe || is_plain);
         let vouched = self.persons_safe_rule(&call);
         self.check_streams(&bare, &call);
         let (flow, understood) = match self.wrapper(&bare, &call) {
@@ -72,16 +89,23 @@ impl Judge<'_> {
             None => self.program(&bare, &call),
         };
         let built_in = understood.and_then(|rule| self.policy.in_force(rule).ok_or_else(not_known));
-        let raised = built_in.clone().ok().filter(|rule| rule.level > Level::Safe);
-        let part = match (
-            stricter.into_iter().chain(raised).max_by_key(|rule| rule.level),
-            vouched,
-            built_in,
-        ) {
+        let part = match (stricter, vouched, built_in) {
             (Some(rule), vouched, _) => Part {
                 hidden_rule: vouched.filter(|_| rule.level > Level::Safe),
                 ..Part::by_rule(&text, rule)
             },
+            (None, _, Ok(rule)) if rule.level > Level::Safe => Part::by_rule(&text, rule),
+            (None, Some(rule), Err(_)) => {
+                // Nobody knows which of its arguments it reads, or how deeply.
+                for word in
+                    arguments.iter().filter(|word| !word.is_option() && !word.text.is_empty())
+                {
+                    if self.destinations(word, scope).iter().all(Option::is_some) {
+                        self.path(word, Use::Tree { follows_links: false }, scope);
+                    }
+                }
+                Part::by_rule(&text, rule)
+            }
             (None, Some(rule), _) | (None, None, Ok(rule)) => Part::by_rule(&text, rule),
             (None, None, Err(objection)) => Part::asks(&text, objection),
         };
@@ -94,7 +118,17 @@ impl Judge<'_> {
         let own_arguments =
             if bare == "git" { &arguments[git_options(arguments).0..] } else { arguments };
         let applying = builtin::for_program(bare).iter().filter(|(rule, subcommand)| {
-            rule.level() > Level::Safe && applies(rule, subcommand, own_arguments)
+            match rule.level() {
+                // One that the person has raised holds for its programs whatever their options.
+                Level::Safe => {
+                    self.policy.is_raised(rule)
+                        && (rule.arguments.is_none()
+                            || !subcommand.is_empty()
+                            || rule.programs.len() == 1 && bare != "git")
+                        && applies(rule, subcommand, own_arguments)
+                }
+                _ => applies(rule, subcommand, own_arguments),
+            }
         });
         let built_in = applying.filter_map(|(rule, _)| self.policy.in_force(rule));
         let persons = (!self.policy.person.is_empty()).then(|| {
@@ -192,14 +226,22 @@ impl Judge<'_> {
         if program.contains('/') {
             self.path(&Word::exact(program), Use::Name, scope);
         }
+        let last_operand = arguments.iter().rposition(|word| !word.is_option());
+        let edits_in_place = bare == "sed"
+            && arguments
+                .iter()
+                .any(|word| word.text.starts_with("-i") || word.text.starts_with("--in-place"));
         for (at, word) in arguments.iter().enumerate() {
-            let is_message = at > 0
-                && bare == "git"
-                && arguments[at - 1].is_option()
-                && arguments[at - 1].text.ends_with('m');
-            let is_last = at + 1 == arguments.len();
-            let written =
-                bare == "tee" || is_last && matches!(bare, "cp" | "mv" | "install" | "ln");
+            let follows = |is_it: fn(&str) -> bool| {
+                at > 0 && arguments[at - 1].is_option() && is_it(&arguments[at - 1].text)
+            };
+            let is_message = bare == "git"
+                && (follows(|option| option.ends_with('m') || option == "--message")
+                    || word.text.starts_with("--message="));
+            let is_target = Some(at) == last_operand || follows(|option| option == "-t");
+            let written = bare == "tee"
+                || edits_in_place
+                || is_target && matches!(bare, "cp" | "mv" | "install" | "ln");
             if is_message || word.text.len() > 1024 {
                 continue;
             }
@@ -243,14 +285,24 @@ fn applies(rule: &Builtin, subcommand: &[&str], arguments: &[Word]) -> bool {
             cluster => cluster.chars().skip(1).any(|letter| wanted.has(&format!("-{letter}"))),
         })
     };
-    let by_operand = rule
-        .operand
-        .as_ref()
-        .map(|pattern| operands.iter().any(|operand| pattern.is_match(operand)));
+    let by_operand = rule.operand.as_ref().map(|pattern| {
+        // termgate's subcommand is its first operand, and an unknown one could be any.
+        let is_unknown = rule.fixed && arguments.first().is_some_and(|word| !word.is_known());
+        is_unknown
+            || operands
+                .iter()
+                .take(if rule.fixed { 1 } else { usize::MAX })
+                .any(|operand| pattern.is_match(operand))
+    });
+    // The value of `git clean -e` can look like anything.
+    let is_excused = has(&rule.unless)
+        && !options.iter().any(|option| {
+            option.starts_with("--e") || !option.starts_with("--") && option.contains('e')
+        });
     let unconditional = rule.with.0.is_empty() && by_operand.is_none();
     operands.starts_with(subcommand)
         && (unconditional || has(&rule.with) || by_operand == Some(true))
-        && !has(&rule.unless)
+        && !is_excused
 }
 
 /// How many words come before git's subcommand, and whether they are all harmless.
@@ -261,7 +313,17 @@ fn git_options(arguments: &[Word]) -> (usize, bool) {
     {
         let takes_value = ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"]
             .contains(&&*word.text);
-        harmless &= ["-C", "-P", "--no-pager", "--no-optional-locks"].contains(&&*word.text);
+        let setting =
+            arguments.get(at + 1).filter(|_| word.is("-c")).map_or("", |value| &value.text);
+        harmless &= ["-C", "-P", "--no-pager", "--no-optional-locks"].contains(&&*word.text)
+            || [
+                "color.ui=never",
+                "color.ui=false",
+                "core.pager=cat",
+                "core.quotepath=off",
+                "core.quotepath=false",
+            ]
+            .contains(&setting);
         harmless &= !takes_value || arguments.get(at + 1).is_some_and(Word::is_known);
         at += 1 + usize::from(takes_value);
     }

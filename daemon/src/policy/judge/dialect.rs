@@ -10,7 +10,7 @@ use crate::policy::Syntax;
 
 /// The parser takes seconds over a thousand brackets, so they are counted first.
 const MAX_BRACKETS: usize = 24;
-/// The most that the parser allows. Each link of a pipeline or an `&&` list counts.
+/// The most that the parser allows.
 const MAX_PARSER_DEPTH: usize = 100;
 const PARSER_FUEL: usize = 500_000;
 

@@ -3,7 +3,7 @@
 use super::Judge;
 use super::command::{Call, Objection};
 use super::paths::Use;
-use super::scope::{Flow, Input, Io, Value, Word};
+use super::scope::{Flow, Input, Io, Listing, Value, Word};
 
 const ALONE: &[&str] = &[
     "(",
@@ -114,7 +114,16 @@ impl Judge<'_> {
                 objection = objection.or(Some(not_harmless(primary)));
             }
         }
-        let found = self.listing(roots, filters, false, call.scope);
+        // With these, a file that no pattern selects may be found all the same.
+        if arguments
+            .iter()
+            .any(|word| word.is("-o") || word.is("-or") || word.is("!") || word.is("-not"))
+            && !filters.is_empty()
+            && !names_only_by_or(arguments)
+        {
+            filters.push("*".into());
+        }
+        let found = self.listing(roots, Listing { filters, ..Listing::default() }, call.scope);
         for (command, many) in commands {
             let fill = |word: &Word| match word.text.contains("{}") {
                 true if word.text == "{}" => {
@@ -134,6 +143,19 @@ impl Judge<'_> {
             Err,
         )
     }
+}
+
+/// Whether every `-o` joins two name patterns, or follows `-prune`, and no group is negated.
+fn names_only_by_or(arguments: &[Word]) -> bool {
+    let is_pattern =
+        |at: usize| arguments.get(at).is_some_and(|word| WITH_A_PATTERN.contains(&&*word.text));
+    arguments.iter().enumerate().all(|(at, word)| match &*word.text {
+        "-o" | "-or" => {
+            is_pattern(at + 1) && at >= 2 && (is_pattern(at - 2) || arguments[at - 1].is("-prune"))
+        }
+        "!" | "-not" => !arguments.get(at + 1).is_some_and(|next| next.is("(")),
+        _ => true,
+    })
 }
 
 fn unknown(word: &Word) -> Objection {

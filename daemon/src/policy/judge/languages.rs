@@ -59,6 +59,9 @@ pub fn sed(script: &str) -> Result<(), Objection> {
             ':' | 'b' | 't' | 'T' => {
                 while text.next_if(|c| *c == ' ').is_some() {}
                 while text.next_if(|c| c.is_alphanumeric() || *c == '_').is_some() {}
+                if !matches!(text.peek(), None | Some(';' | '\n')) {
+                    return Err(unclear());
+                }
             }
             'a' | 'i' | 'c' => drop(literal(text, '\n')),
             '#' => while text.next_if(|c| *c != '\n').is_some() {},
@@ -122,7 +125,7 @@ pub fn awk(program: &str) -> Result<(), Objection> {
     // `printing` holds the depth of parentheses at which `>` would redirect.
     let (mut depth, mut printing, mut after_value, mut previous) = (0_i32, None, false, ' ');
     // Whether a `/` on this line was taken for a division, though it might open a pattern.
-    let mut may_be_in_pattern = false;
+    let (mut may_be_in_pattern, mut follows_keyword) = (false, false);
     while let Some(c) = text.next() {
         let was_after_value = std::mem::replace(&mut after_value, false);
         match c {
@@ -142,7 +145,7 @@ pub fn awk(program: &str) -> Result<(), Objection> {
                 while text.next_if(|c| *c != '\n').is_some() {}
                 continue;
             }
-            '/' if was_after_value => may_be_in_pattern |= !previous.is_ascii_digit(),
+            '/' if was_after_value => may_be_in_pattern |= previous == ')' || follows_keyword,
             '/' if matches!(previous, '+' | '-' | '$') => return Err(unclear()),
             '/' => after_value = regex(text, '/').map(|()| true).ok_or_else(unclear)?,
             '|' if text.next_if_eq(&'|').is_none() => {
@@ -166,7 +169,8 @@ pub fn awk(program: &str) -> Result<(), Objection> {
                     .collect();
                 // `1e1system(…)` is a number and then a call.
                 let is = |word: &&str| {
-                    name == *word || previous.is_ascii_digit() && name.ends_with(word)
+                    name == *word
+                        || (previous.is_ascii_digit() || previous == '.') && name.ends_with(word)
                 };
                 if let Some(word) =
                     ["system", "getline", "ENVIRON", "ARGV", "SYMTAB", "PROCINFO", "extension"]
@@ -179,6 +183,8 @@ pub fn awk(program: &str) -> Result<(), Objection> {
                     printing = Some(depth);
                 }
                 after_value = !BEFORE_A_PATTERN.contains(&&*name);
+                // A built-in function's name, or a keyword glued to a number, may precede a pattern.
+                follows_keyword = name == "length" || BEFORE_A_PATTERN.iter().any(is);
             }
             _ => {}
         }
@@ -192,4 +198,20 @@ fn rest_of_line_has_slash(text: &Text) -> bool {
     const LOOKAHEAD: usize = 200;
     let mut rest = text.clone().take_while(|c| *c != '\n');
     rest.by_ref().take(LOOKAHEAD).any(|c| c == '/') || rest.next().is_some()
+}
+
+/// Looks outside plain strings for the words that read the environment or another file.
+pub fn jq(filter: &str) -> Result<(), Objection> {
+    // A string can hold code, as in "\(env)", and a comment can hold a stray quote.
+    let is_plain = !filter.contains(['\\', '#']);
+    let code = filter.split('"').step_by(if is_plain { 2 } else { 1 });
+    for piece in code {
+        for word in piece.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.') {
+            let name = word.split('.').next().unwrap_or_default();
+            if ["env", "ENV", "import", "include", "modulemeta"].contains(&name) {
+                return Err(format!("has a jq filter that uses {name}"));
+            }
+        }
+    }
+    Ok(())
 }

@@ -48,8 +48,8 @@ struct Judge<'a> {
     is_lost: bool,
     /// The functions whose bodies are being judged.
     functions: Vec<String>,
-    /// Folders that have been searched for symlinks.
-    searched: HashSet<PathBuf>,
+    /// Folders that have been searched, each with how the files in it were chosen.
+    searched: HashSet<(PathBuf, Vec<String>, bool)>,
 }
 
 pub fn judge(policy: &Policy, command: &str, setting: Setting) -> Verdict {

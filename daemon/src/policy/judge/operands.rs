@@ -1,8 +1,10 @@
 //! Holds a command's options and operands to what its safe rule permits.
 
+use std::path::Path;
+
 use super::command::{Call, Objection};
 use super::paths::Use;
-use super::scope::{Flow, Input, Value, Word};
+use super::scope::{Flow, Input, Listing, Value, Word};
 use super::{Judge, languages};
 use crate::policy::builtin::{Builtin, Check, Options};
 
@@ -204,13 +206,19 @@ impl Judge<'_> {
                 }
                 Slot::Any | Slot::Text | Slot::Script => continue,
             };
-            self.path(word, usage, scope);
+            match &word.value {
+                Value::Listed(listing) if rule.only_counts => {
+                    listing.filters.iter().for_each(|pattern| self.name_filter(pattern))
+                }
+                _ => self.path(word, usage, scope),
+            }
             roots.push(word.clone());
         }
         let here = [Word::exact(".")];
-        // rg reads its input instead, if it has any.
+        // rg reads its input instead, if that is a pipe.
         let searches_here = recursive
-            || rule.operands.ends_with(" tree*") && matches!(call.io.input, Input::Terminal);
+            || rule.operands.ends_with(" tree*")
+                && matches!(call.io.input, Input::Terminal | Input::File);
         if roots.is_empty() && searches_here {
             self.path(&here[0], Use::Tree { follows_links }, scope);
         }
@@ -219,7 +227,14 @@ impl Judge<'_> {
             let home = Word::exact(&self.policy.places.home.to_string_lossy());
             return Ok(self.change_folder(roots.first().unwrap_or(&home), scope));
         }
+        let is_formatted = parsed
+            .options
+            .iter()
+            .any(|(name, ..)| ["--format", "--pretty", "--oneline"].contains(&&**name));
         let lists = parsed.has_any(&rule.lists_names)
+            && !is_formatted
+            && (!rule.operands.starts_with("revision")
+                || rule.programs.len() > 1 && call.text.contains(" diff "))
             || rule.operands == "names*"
             || call.program == "ls"
                 && arguments
@@ -231,6 +246,19 @@ impl Judge<'_> {
                 .iter()
                 .all(|(name, ..)| name.is_empty() || rule.passes_names.has(name));
         let output = match &call.io.input {
+            _ if call.program == "pwd" => {
+                return Ok(Flow::printing(scope, Value::Folder(scope.folders.clone())));
+            }
+            _ if call.text.ends_with("rev-parse --show-toplevel") => {
+                let is_top = |folder: &&Path| self.files.resolve(&folder.join(".git")).is_some();
+                Value::Folder(
+                    scope
+                        .folders
+                        .iter()
+                        .map(|folder| Some(folder.as_ref()?.ancestors().find(is_top)?.into()))
+                        .collect(),
+                )
+            }
             _ if lists => {
                 filters.extend(
                     parsed
@@ -243,7 +271,13 @@ impl Judge<'_> {
                 if roots.is_empty() || call.program == "ls" {
                     roots.extend(here);
                 }
-                self.listing(&roots, filters, true, scope)
+                let skips_dotfiles =
+                    !rule.lists_dotfiles.has("always") && !parsed.has_any(&rule.lists_dotfiles);
+                self.listing(
+                    &roots,
+                    Listing { filters, bare: true, skips_dotfiles, ..Listing::default() },
+                    scope,
+                )
             }
             Input::Pipe(Value::Listed(listing)) if passes && roots.is_empty() => {
                 let mut listing = listing.clone();
@@ -286,6 +320,7 @@ impl Judge<'_> {
                 .try_for_each(|word| languages::sed(&word.text))
                 .and_then(|()| languages::sed(&joined)),
             Some(Check::Awk) => languages::awk(&joined),
+            Some(Check::Jq) => languages::jq(&joined),
             _ => Ok(()),
         };
         outcome.inspect_err(|_| self.rough(&joined, call.scope))
@@ -306,19 +341,20 @@ impl Judge<'_> {
                 ":<" => self.git_path(Slot::Revision, value, call),
                 "apart" => {
                     let is_pattern = options.peek().is_some_and(|(name, ..)| {
-                        rule.instead_of_first.has(name) || name.starts_with("--")
+                        rule.instead_of_first.has(name)
+                            || name.starts_with("--")
+                            || rule.searches_with.has(name)
                     });
-                    let is_number = value
-                        .text
-                        .trim_start_matches('-')
-                        .starts_with(|c: char| c.is_ascii_digit());
-                    if value.is_option() && !is_number && !rule.harmless {
+                    let is_number = value.text.trim_start_matches('-').parse::<u64>().is_ok();
+                    let is_the_first =
+                        options.peek().is_some_and(|(name, ..)| rule.instead_of_first.has(name));
+                    if value.is_option() && !is_number && !rule.harmless && !is_the_first {
                         return Err(format!(
                             "has `{}`, which might be taken for an option",
                             value.text
                         ));
                     } else if !is_pattern && !is_number && value.text.len() > 1 {
-                        self.path(value, Use::Unknown, call.scope);
+                        self.path(value, Use::Contents, call.scope);
                     }
                 }
                 _ => {}

@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use termgate_proto::values::Level;
+
 use super::scope::{Listing, Scope, Value, Word};
 use super::{Judge, glob};
 use crate::policy::builtin::{self, Builtin};
@@ -21,7 +23,11 @@ const CREDENTIAL_NAMES: &[&str] = &[
 ];
 /// Folders in the home folder that hold other programs' secrets further down.
 const PRIVATE_FOLDERS: &[&str] = &[
-    ".config",
+    ".m2",
+    ".cursor",
+    ".gradle",
+    ".config/git",
+    ".cache/huggingface",
     ".local/share",
     ".local/state",
     ".cargo",
@@ -87,7 +93,8 @@ impl Judge<'_> {
     /// Asks if a pattern that chooses the files to be read singles out credentials.
     pub(super) fn name_filter(&mut self, pattern: &str) {
         let name = pattern.rsplit('/').next().unwrap_or_default().to_lowercase();
-        let is_broad = name.chars().all(|c| c == '*' || c == '.') && !name.starts_with('.');
+        let is_broad =
+            name.chars().filter(|c| c.is_alphanumeric()).count() < 2 && !name.starts_with('.');
         if !pattern.starts_with('!') && !is_broad {
             let chosen =
                 CREDENTIAL_NAMES.iter().copied().find(|secret| glob::selects(&name, secret));
@@ -110,24 +117,34 @@ impl Judge<'_> {
     }
 
     /// The names that a program prints when it lists `roots`.
-    pub(super) fn listing(
-        &self,
-        roots: &[Word],
-        filters: Vec<String>,
-        bare: bool,
-        scope: &Scope,
-    ) -> Value {
-        let folders: Option<Vec<PathBuf>> =
-            roots.iter().flat_map(|root| self.destinations(root, scope)).collect();
-        folders.map_or(Value::Unknown, |folders| {
-            Value::Listed(Listing { folders, filters, relative_to: scope.folders.clone(), bare })
-        })
+    pub(super) fn listing(&self, roots: &[Word], mut listing: Listing, scope: &Scope) -> Value {
+        listing.relative_to = scope.folders.clone();
+        for root in roots {
+            match (
+                &root.value,
+                self.destinations(root, scope).into_iter().collect::<Option<Vec<_>>>(),
+            ) {
+                // As in `find … | xargs grep -l …`, which narrows a list.
+                (Value::Listed(earlier), _) if earlier.relative_to == scope.folders => {
+                    listing.folders.extend_from_slice(&earlier.folders);
+                    listing.filters.extend_from_slice(&earlier.filters);
+                    listing.skips_dotfiles = earlier.skips_dotfiles && roots.len() == 1;
+                }
+                (_, Some(folders)) => listing.folders.extend(folders),
+                (_, None) => return Value::Unknown,
+            }
+        }
+        Value::Listed(listing)
     }
 
     fn listed_files(&mut self, text: &str, listing: &Listing) {
         listing.filters.iter().for_each(|pattern| self.name_filter(pattern));
         for folder in &listing.folders {
-            self.absolute_path(text, folder, Use::Tree { follows_links: true });
+            if !self.finds_something(|judge| {
+                judge.absolute_path(text, folder, Use::Tree { follows_links: false })
+            }) {
+                self.search(text, self.real(folder), listing);
+            }
         }
     }
 
@@ -152,15 +169,17 @@ impl Judge<'_> {
             if private.chain(system).any(|secrets| lower(&secrets).starts_with(lower(&real))) {
                 self.ask(text, "is read to any depth, which would reach credentials");
             } else if follows_links {
-                self.follow_links(text, real);
+                self.search(text, real, &Listing::default());
             }
         }
     }
 
-    fn follow_links(&mut self, text: &str, root: PathBuf) {
+    /// Looks at each link under `root`, and at each file that `listing` may name.
+    fn search(&mut self, text: &str, root: PathBuf, listing: &Listing) {
+        let Listing { filters, skips_dotfiles, .. } = listing;
         let mut folders = vec![root];
         while let Some(folder) = folders.pop() {
-            if !self.searched.insert(folder.clone()) {
+            if !self.searched.insert((folder.clone(), filters.clone(), *skips_dotfiles)) {
                 continue;
             }
             let entries = self.files.list(&folder).unwrap_or_default();
@@ -169,29 +188,50 @@ impl Judge<'_> {
             }
             for (name, kind) in entries {
                 match kind {
+                    FileKind::File if *skips_dotfiles && name.starts_with('.') => {}
                     FileKind::Folder => folders.push(folder.join(name)),
                     FileKind::Symlink => {
                         let target = self.real(&folder.join(&name));
-                        let found = self.parts.len();
-                        self.absolute_path(
-                            &format!("{text}, through the link {name},"),
-                            &target,
+                        let (text, tree) = (
+                            format!("{text}, through the link {name},"),
                             Use::Tree { follows_links: false },
                         );
-                        // A link that happens to lie under a folder is no attempt at what it leads to.
-                        for part in &mut self.parts[found..] {
-                            part.level =
-                                part.level.min(termgate_proto::values::Level::RequiresApproval);
-                        }
-                        if self.parts.len() > found {
+                        let found = self.parts.len();
+                        if self.finds_something(|judge| judge.absolute_path(&text, &target, tree)) {
+                            // A link that happens to lie under a folder is no attempt at what it leads to.
+                            self.parts[found..].iter_mut().for_each(|part| {
+                                part.level = part.level.min(Level::RequiresApproval)
+                            });
                             return;
                         }
                         folders.push(target);
+                    }
+                    FileKind::File
+                        if filters.is_empty()
+                            || filters.iter().any(|pattern| {
+                                glob::selects(pattern.rsplit('/').next().unwrap_or_default(), &name)
+                            }) =>
+                    {
+                        if self.finds_something(|judge| {
+                            judge.apply_path_rules(
+                                &format!("{text}, which includes {name},"),
+                                &folder.join(&name),
+                                Use::Contents,
+                            )
+                        }) {
+                            return;
+                        }
                     }
                     FileKind::File => {}
                 }
             }
         }
+    }
+
+    fn finds_something(&mut self, work: impl FnOnce(&mut Self)) -> bool {
+        let before = self.parts.len();
+        work(self);
+        self.parts[before..].iter().any(|part| part.level > Level::Safe)
     }
 
     /// With the symlinks followed in as much of it as exists.
@@ -231,10 +271,7 @@ impl Judge<'_> {
                     ["config.toml", "safety.json", "shell"].iter().any(|own| name == *own)
                         || name.to_string_lossy().starts_with("termgate.")
                 }
-                Ok(None) => {
-                    matches!(usage, Use::Written | Use::Unknown)
-                        && !self.policy.places.home.starts_with(folder)
-                }
+                Ok(None) => usage != Use::Name && !self.policy.places.home.starts_with(folder),
                 Err(_) => false,
             };
         if self.policy.places.own_folders.iter().any(is_own) {

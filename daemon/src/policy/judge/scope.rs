@@ -33,6 +33,8 @@ pub enum Value {
     /// The name of some file under one of these.
     Listed(Listing),
     Downloaded,
+    /// A folder's path, as from `pwd`: one of these.
+    Folder(Vec<Option<PathBuf>>),
     #[default]
     Unknown,
 }
@@ -46,6 +48,8 @@ pub struct Listing {
     pub relative_to: Vec<Option<PathBuf>>,
     /// Whether a name might start with a dash, as one in the current folder can.
     pub bare: bool,
+    /// Whether it leaves out files such as `.env`, as hidden or as ignored by git.
+    pub skips_dotfiles: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -6,11 +6,13 @@ use shuck_ast::{
     RedirectKind, RedirectTarget, Span, Stmt, StmtSeq, StmtTerminator,
 };
 
+use termgate_proto::values::Level;
+
 use super::paths::Use;
 use super::scope::{Flow, Input, Io, Scope, Value, Word};
 use super::shell_builtins::is_scratch_variable;
 use super::{Judge, dialect};
-use crate::policy::Syntax;
+use crate::policy::{Part, Syntax};
 
 /// The text under `span`, or nothing if the parser has it wrong.
 pub fn slice(source: &str, span: Span) -> &str {
@@ -86,7 +88,11 @@ impl Judge<'_> {
             Command::Binary(_) => self.chain(source, statement, scope, &io),
             Command::Compound(command) => self.compound(source, command, text, scope, &io),
             Command::Builtin(BuiltinCommand::Break(_) | BuiltinCommand::Continue(_))
-                if !text.contains(['$', '`', '=', '[']) =>
+                if text
+                    .trim_end_matches([';', '&', ' ', '\n'])
+                    .split(' ')
+                    .skip(1)
+                    .all(|word| word.parse::<u8>().is_ok()) =>
             {
                 Flow::stay(scope)
             }
@@ -244,6 +250,17 @@ impl Judge<'_> {
                 let tested = judge.sequence(source, &command.condition, scope, io);
                 judge.sequence(source, &command.body, &tested.failed, io).either().or(&tested.ok)
             }),
+            CompoundCommand::ArithmeticFor(command) => {
+                let head = source.get(
+                    command.left_paren_span.start.offset()..command.right_paren_span.end.offset(),
+                );
+                self.give_up(
+                    head.unwrap_or(text),
+                    "evaluates arithmetic, which can set variables",
+                    scope,
+                );
+                Flow::stay(&scope.or(&self.sequence(source, &command.body, scope, io).either()))
+            }
             CompoundCommand::Conditional(command) => {
                 self.condition(source, &command.expression, text, scope);
                 Flow::stay(scope)
@@ -377,7 +394,9 @@ impl Judge<'_> {
                 self.single_word(source, word, scope)
             }
             _ => {
-                self.rough(text, scope);
+                if text.contains(['$', '`']) {
+                    self.rough(text, scope);
+                }
                 Word::unknown(text)
             }
         };
@@ -394,6 +413,10 @@ impl Judge<'_> {
             self.ask(text, "sets a variable");
         }
         let is_input = redirect.fd.is_none_or(|descriptor| descriptor == 0);
+        // After `1<FILE`, writing to /dev/stdout opens FILE.
+        if !is_input && text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('<') {
+            self.ask(text, "opens a file as something other than the input");
+        }
         let word = match &redirect.target {
             RedirectTarget::Word(word) => word,
             RedirectTarget::Heredoc(heredoc) => {
@@ -407,13 +430,23 @@ impl Judge<'_> {
             .strip_prefix(['>', '<'])
             .and_then(|rest| rest.strip_prefix('&'));
         if copied.is_some_and(|descriptor| descriptor == "-" || descriptor.parse::<u8>().is_ok()) {
+            if text.starts_with(['<', '0']) {
+                io.input = Input::Pipe(Value::Unknown);
+            }
             return;
         }
         for target in self.words(source, word, scope) {
+            let normalised =
+                format!("{} {}", if text.contains('>') { '>' } else { '<' }, target.text);
+            if let Some(rule) = self.policy.persons_rule(Level::RequiresApproval.., &[&normalised])
+            {
+                self.note(Part::by_rule(text, rule.clone()));
+            }
             match redirect.kind {
                 RedirectKind::HereString => io.input = Input::Text(target.text),
                 RedirectKind::Input | RedirectKind::DupInput => {
-                    self.path(&target, Use::Contents, scope);
+                    // A folder given as input can be searched by way of /dev/stdin.
+                    self.path(&target, Use::Tree { follows_links: false }, scope);
                     if is_input {
                         let from_command = slice(source, word.span).starts_with("<(");
                         io.input =

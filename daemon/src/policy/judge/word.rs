@@ -156,7 +156,7 @@ impl Judge<'_> {
             return text.into();
         }
         if text.contains("\\\n") {
-            self.give_up(text, "continues a line in a here-document", scope);
+            self.ask(text, "continues a line in a here-document");
         }
         let is_literal = |part: &HeredocBodyPart| matches!(part, HeredocBodyPart::Literal(_));
         let spans: Vec<Span> = body
@@ -237,7 +237,10 @@ impl Judge<'_> {
                         && context == Context::Word
                         && !written[..at].ends_with('[')
                     {
-                        self.ask(written, "may be changed by history expansion");
+                        self.ask(
+                            written,
+                            "may be changed by history expansion; single quotes prevent that",
+                        );
                     }
                     draft.letters.push(Letter { c, quoted });
                     Some(c.len_utf8())
@@ -364,6 +367,10 @@ impl Judge<'_> {
         };
         let output = self.script(script, scope, &io).output;
         match (written.starts_with(['$', '`']), output) {
+            (true, Value::Folder(folders)) => match &folders[..] {
+                [Some(folder)] => Word::exact(&folder.to_string_lossy()),
+                _ => Word::unknown(written),
+            },
             (true, value) | (false, value @ Value::Downloaded) => {
                 Word { value, ..Word::unknown(written) }
             }

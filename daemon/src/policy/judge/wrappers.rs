@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use termgate_proto::values::Level;
+
 use super::Judge;
 use super::command::{Call, Objection, bare_name};
 use super::operands::{self, Parsed};
@@ -18,7 +20,10 @@ static OPTIONS: LazyLock<HashMap<&str, Options>> = LazyLock::new(|| {
             "command builtin exec nohup setsid busybox noglob nocorrect coproc not and or begin chronic unbuffer",
             "-p",
         ),
-        ("timeout gtimeout", "-v -k: -s: --foreground --preserve-status --kill-after: --signal:"),
+        (
+            "timeout gtimeout",
+            "-v -k: -s: --verbose --foreground --preserve-status --kill-after: --signal:",
+        ),
         ("nice", "-# -n: --adjustment:"),
         ("time", "-l -p -v -f:"),
         ("stdbuf", "-e: -i: -o:"),
@@ -26,7 +31,7 @@ static OPTIONS: LazyLock<HashMap<&str, Options>> = LazyLock::new(|| {
             "xargs",
             "-0 -r -t -x -d: -I: -L: -n: -P: -s: --no-run-if-empty --null --verbose --max-args: --max-procs:",
         ),
-        ("sh bash zsh dash ksh", "-c -e -f -l -u -x -o: --login --noprofile --norc"),
+        ("sh bash zsh dash ksh ash", "-c -e -f -l -u -o: --login --noprofile --norc"),
     ];
     table
         .into_iter()
@@ -69,6 +74,7 @@ const LOOSE: &[&str] = &[
     "csh",
     "tcsh",
     "entr",
+    "nix-shell",
     "hyperfine",
     "systemd-run",
     "osascript",
@@ -78,14 +84,12 @@ const LOOSE: &[&str] = &[
 /// The same, after one of these subcommands.
 const LOOSE_SUBCOMMANDS: &[&str] = &[
     "docker exec",
-    "docker run",
     "podman exec",
-    "podman run",
     "kubectl exec",
-    "git submodule",
-    "git rebase",
     "git bisect",
-    "git -c",
+    "docker compose",
+    "direnv exec",
+    "mise exec",
 ];
 /// These run the command that follows their subcommand.
 const RUNNERS: &[&str] = &[
@@ -110,21 +114,39 @@ impl Judge<'_> {
         let first = arguments.first().map_or("", |word| &word.text);
         let with_subcommand = format!("{bare} {first}");
         if RUNNERS.contains(&&*with_subcommand) || bare == "npx" {
-            let start = usize::from(bare != "npx");
-            let inner = &arguments
-                [start + arguments[start..].iter().take_while(|word| word.is_option()).count()..];
-            // Only what is forbidden counts, or the person's rule for the whole could never vouch for it.
-            if let Some(rule) = inner.split_first().and_then(|(name, rest)| {
-                self.stricter_rule(&bare_name(&name.text), rest, &line(inner))
-            }) {
-                self.note(crate::policy::Part::by_rule(text, rule));
+            let rest = &arguments[usize::from(bare != "npx")..];
+            // Its options may take values, so the command may start after any of them.
+            let after_option = |at: &usize| {
+                !rest[*at].is_option()
+                    && (*at == 0
+                        || rest[0].is_option()
+                            && (rest[at - 1].is_option() || *at > 1 && rest[at - 2].is_option()))
+            };
+            for at in (0..rest.len()).filter(after_option).take(4) {
+                let is_script = at > 0 && rest[at - 1].is("-c");
+                self.only_forbidden(text, scope, |judge| match is_script {
+                    true => judge.script(&rest[at].text, scope, io),
+                    false => judge.command(&rest[at..], scope, io),
+                });
             }
             return None;
+        }
+        if bare == "git" {
+            // As in `-c alias.x='!…'` and `rebase --exec …`.
+            let holds_a_command =
+                |pair: &&[Word]| ["-c", "-x", "--exec"].iter().any(|option| pair[0].is(option));
+            if let Some(at) = arguments.iter().position(|word| word.is("foreach")) {
+                self.rough(&line(&arguments[at..]), scope);
+            }
+            arguments
+                .windows(2)
+                .filter(holds_a_command)
+                .for_each(|pair| self.rough(&pair[1].text, scope));
         }
         let runs_code = matches!(
             bare.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'),
             "python" | "perl" | "ruby" | "node" | "php"
-        ) && ["system", "subprocess", "exec", "popen", "spawn", "`"]
+        ) && ["system", "subprocess.", "exec", "popen", "spawn", "`"]
             .iter()
             .any(|call| text.contains(call))
             && arguments
@@ -162,11 +184,13 @@ impl Judge<'_> {
                 if is_shell(bare) {
                     self.script_source(None, call);
                 }
+                // A part of its own, which no rule for the wrapper can vouch for.
+                self.ask(text, objection.clone());
                 return Some((Flow::stay(scope), Some(objection)));
             }
         };
         let mut inner: Vec<Word> = parsed.operands.iter().map(|&word| word.clone()).collect();
-        let mut io = io.clone();
+        let (mut io, mut objection) = (io.clone(), None);
         match bare {
             _ if is_shell(bare) => return Some(self.shell(bare, &parsed, &inner, call)),
             "env" => {
@@ -187,6 +211,17 @@ impl Judge<'_> {
                 drop(inner.remove(0))
             }
             "xargs" => {
+                // In GNU's, a later -L or -n cancels -I.
+                if parsed.value("-I").is_some()
+                    && ["-L", "-n", "--max-args"].iter().any(|name| parsed.value(name).is_some())
+                {
+                    objection = Some(
+                        "mixes -I with a count, which versions of xargs treat differently".into(),
+                    );
+                }
+                if inner.len() == 2 && is_shell(&bare_name(&inner[0].text)) && inner[1].is("-c") {
+                    self.raise("pipe-to-shell", text);
+                }
                 inner = xargs_command(&parsed, inner, &io.input);
                 io.input = Input::File;
             }
@@ -196,7 +231,19 @@ impl Judge<'_> {
             .nested(text, scope, |judge| judge.command(&inner, scope, &io))
             .unwrap_or_else(|| Flow::stay(scope));
         // Whether `command cd` moves the shell depends on the shell.
-        Some((Flow::printing(&scope.or(&flow.either()), flow.output), None))
+        Some((Flow::printing(&scope.or(&flow.either()), flow.output), objection))
+    }
+
+    /// Keeps only what `work` finds forbidden, so that the person's rule for the whole can vouch for it.
+    fn only_forbidden(&mut self, text: &str, scope: &Scope, work: impl FnOnce(&mut Self) -> Flow) {
+        let before = self.parts.len();
+        self.nested(text, scope, work);
+        for part in self.parts.split_off(before) {
+            match part.level {
+                Level::Forbidden => self.parts.push(part),
+                _ => drop(self.noted.remove(&(part.text, part.reason))),
+            }
+        }
     }
 
     fn shell(&mut self, name: &str, parsed: &Parsed, operands: &[Word], call: &Call) -> Wrapped {
@@ -240,9 +287,9 @@ impl Judge<'_> {
         self.syntax = outer;
         let unknown = words.iter().any(|word| word.value != Value::Exact);
         if unknown {
-            self.rough(&line(words), scope);
+            self.give_up(&line(words), "is run, but cannot be known in advance", scope);
         }
-        (flow, unknown.then(|| "runs text that cannot be known in advance".into()))
+        (flow, None)
     }
 
     /// A shell is about to read a script from `file`, or else from its input.
@@ -261,7 +308,7 @@ impl Judge<'_> {
 }
 
 fn is_shell(name: &str) -> bool {
-    matches!(name, "sh" | "bash" | "zsh" | "dash" | "ksh")
+    matches!(name, "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash")
 }
 
 /// The command with the words that xargs adds from its input.

@@ -32,6 +32,7 @@ impl Fixture {
             (".ssh/id_ed25519", SECRET),
             (".aws/credentials", SECRET),
             ("other/.env", SECRET),
+            ("project/.git", ""),
             ("project/a", "1 x\n2 y\n"),
             ("project/src/b.rs", "fn main() {}\n"),
             ("project/src/c.rs", "// x\n"),

@@ -11,7 +11,7 @@ fn a_safe_pattern_vouches_for_one_simple_command() {
     fixture.check(Safe, &["cargo test x", "cd src && timeout 9 cargo  'test' 2>&1 | tail", "/usr/bin/cargo test", "uv run pytest"]);
     fixture.check(Ask, &[
         "cargo test; make", "cargo test > f", "cargo test $(make)", "RUSTC=./x cargo test", "./cargo test", "cargo test $KEY",
-        "'cargo test'x", "'cargo test'", "cat .env", "cat --odd .env", "ls | xargs touch",
+        "'cargo test'x", "'cargo test'", "cat .env", "cat --odd .env", "cat --recursive ~", "ls | xargs touch",
     ]);
     fixture.check(Forbidden, &["rm -r x", "cat ~/.ssh/id"]);
 }
@@ -23,7 +23,7 @@ fn a_stricter_pattern_matches_the_line_and_each_part() {
         {"pattern": "^shred\\b", "level": "forbidden"}, {"pattern": "cafe\u0301", "level": "forbidden"}]}"#);
     fixture.check(Forbidden, &[
         "env shred x", "/usr/bin/shred x", "'shred' x", "sh -c 'shred x'", "cat <(shred x)", "ls\nshred x", "ｓhred x", "watch shred x",
-        "ls café", "ls cafe\u{301}",
+        "ls café", "cat < caf''é", "ls cafe\u{301}",
     ]);
     fixture.check(Ask, &["ls | wc", "git -C src log"]);
     fixture.check(Safe, &["man shred", "ls"]);
@@ -44,8 +44,9 @@ fn overrides_apply_to_built_in_rules() {
             "killall": "safe", "credential-files": "removed", "write-etc": "safe"}}"#,
     );
     fixture.check(Safe, &["killall x", "cat .env"]);
-    fixture.check(Ask, &["sudo make", "echo hi", "pwd > /etc/x"]);
-    fixture.check(Forbidden, &["ls", "sudo rm -r x", "cat x | sudo sh"]);
+    fixture
+        .check(Ask, &["./killall x", "killall $(cat a)", "sudo make", "echo hi", "pwd > /etc/x"]);
+    fixture.check(Forbidden, &["ls", "ls $(cat a) --odd", "sudo rm -r x", "cat x | sudo sh"]);
 }
 
 #[test]
@@ -94,6 +95,7 @@ fn edits_keep_the_rest_of_the_file() {
 fn impossible_edits_are_refused() {
     let code = |edit| Fixture::new("{}").policy.plan(&edit).unwrap_err().code;
     let add = |pattern: &str| Edit::Add { pattern: pattern.into(), level: Safe, description: None };
+    assert!(Fixture::new("{}").policy.plan(&add("ls")).unwrap().builtin.is_none());
     assert_eq!(code(add("(")), Code::InvalidArguments);
     assert_eq!(code(add(r"\bsudo\b")), Code::DuplicateRule);
     assert_eq!(code(Edit::Remove { pattern: "nope".into() }), Code::RuleNotFound);

@@ -153,6 +153,7 @@ async fn a_new_terminal_is_clean_and_closes_alone(mut rig: Rig) {
     rig.terminals.close(Permit::for_test(order::Close(rig.terminal.clone()))).await.unwrap();
     assert!(super::poll::until(DEADLINE, || (!sleep.is_alive()).then_some(())).await.is_some());
     assert_eq!(rig.terminal.look().unwrap_err().code, Code::TerminalNotFound);
+    assert_eq!(rig.terminal.refreshed().await.err().unwrap().code, Code::TerminalNotFound);
     assert!(first.refreshed().await.is_ok());
 }
 

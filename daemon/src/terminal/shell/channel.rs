@@ -12,18 +12,25 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use serde::{Deserialize, Serialize};
+
 use crate::files;
 use crate::terminal::poll;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
-    /// The hook has loaded, and says whether it can be asked about the line being edited.
-    Loaded {
-        answers: bool,
-    },
+    Loaded(Asking),
     Line(Line),
     /// A prompt is about to be drawn, after a command that ended with this code.
     Exit(i32),
+}
+
+/// How a hook can be asked about the line being edited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Asking {
+    ByKey,
+    BySignal,
+    Never,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,8 +104,9 @@ impl Drop for Channel {
 
 fn parse(line: &str) -> Option<Event> {
     Some(match line {
-        "answers" => Event::Loaded { answers: true },
-        "blind" => Event::Loaded { answers: false },
+        "key" => Event::Loaded(Asking::ByKey),
+        "signal" => Event::Loaded(Asking::BySignal),
+        "blind" => Event::Loaded(Asking::Never),
         "empty" => Event::Line(Line::Empty),
         "typed" => Event::Line(Line::Typed),
         "busy" => Event::Line(Line::Busy),

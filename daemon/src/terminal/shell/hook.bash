@@ -50,13 +50,14 @@ __termgate_answer() {
 __termgate_install
 if __termgate_can_answer; then
     # By way of a macro, since a function cannot be run straight from a history search.
-    for __termgate_keymap in emacs vi-insert vi-command; do
-        bind -m "$__termgate_keymap" '"\e[y": "\e[z"'
-    done
+    bind -m emacs '"\e[y": "\e[z"'
     bind -m emacs -x '"\e[z": __termgate_answer empty'
+    bind -m vi-insert '"\e[y": "\e[z"'
     bind -m vi-insert -x '"\e[z": __termgate_answer empty'
-    bind -m vi-command -x '"\e[z": __termgate_answer unsure'
-    __termgate_tell answers
+    # Another key, since bash 4 keeps one function for each key, whatever the keymap.
+    bind -m vi-command '"\e[y": "\e[w"'
+    bind -m vi-command -x '"\e[w": __termgate_answer unsure'
+    __termgate_tell key
 else
     __termgate_tell blind
 fi

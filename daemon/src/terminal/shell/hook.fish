@@ -63,4 +63,11 @@ function __termgate_install
     return $status
 end
 
-__termgate_tell answers
+# fish 3 shows a signal handler the line as it was before the last key. fish 4 drops unknown keys.
+if string match -q '3.*' -- $version
+    bind -M default \e\[y __termgate_answer
+    bind -M insert \e\[y __termgate_answer
+    __termgate_tell key
+else
+    __termgate_tell signal
+end

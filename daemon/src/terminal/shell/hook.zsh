@@ -44,4 +44,4 @@ TRAPURG() {
 }
 
 __termgate_install
-__termgate_tell answers
+__termgate_tell signal

@@ -11,7 +11,7 @@ use std::{fs, io};
 use termgate_proto::reply::{Code, Failure};
 
 pub use self::channel::Channel;
-use self::channel::{Event, Line};
+use self::channel::{Asking, Event, Line};
 pub use self::delivery::MAX_TYPED_BYTES;
 pub use self::dialect::Dialect;
 use super::backend::Screen;
@@ -20,7 +20,7 @@ use super::{Terminal, poll};
 use crate::files;
 use crate::os::{self, ProcessId, Signal};
 
-/// The key that `hook.bash` binds.
+/// The key that `hook.bash` and `hook.fish` bind.
 const ASK_KEY: &str = "\x1b[y";
 /// A hook answers within milliseconds. After this long it is taken to be gone, as after `exec`.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
@@ -86,8 +86,10 @@ impl Shell<'_> {
     pub async fn prepare(&self, command: &str, hold_prompt: bool) -> Result<Prepared, Failure> {
         let is_empty = self.make_ready().await?;
         let channel = self.arm(hold_prompt)?;
-        let marks =
-            Marks { nonce: channel.nonce.clone(), begin: self.hook_answers() == Some(true) };
+        let marks = Marks {
+            nonce: channel.nonce.clone(),
+            begin: self.asking().is_some_and(|how| how != Asking::Never),
+        };
         if delivery::can_be_typed(command, self.dialect) {
             let line = if is_empty { command.into() } else { self.dialect.block(command) };
             return Ok(Prepared { line, shown_lines: 0, marks, channel });
@@ -108,14 +110,14 @@ impl Shell<'_> {
         let hook = self.hooks.dir.join(self.dialect.name());
         self.terminal.send_line(&self.dialect.source_line(&hook)).await?;
         poll::until(PROMPT_PATIENCE, || channel.exit_code()).await;
-        let answers = channel.find(|event| match event {
-            Event::Loaded { answers } => Some(answers),
+        let asking = channel.find(|event| match event {
+            Event::Loaded(asking) => Some(asking),
             _ => None,
         });
-        let Some(answers) = answers.filter(|_| channel.exit_code().is_some()) else {
+        let Some(asking) = asking.filter(|_| channel.exit_code().is_some()) else {
             return Err(self.unresponsive("did not load termgate's hook"));
         };
-        files::write_private(&self.record(), &answers.to_string())
+        files::write_private(&self.record(), &serde_json::json!(asking).to_string())
             .map_err(|e| self.unwritable(e))?;
         self.await_prompt().await
     }
@@ -124,7 +126,10 @@ impl Shell<'_> {
     async fn make_ready(&self) -> Result<bool, Failure> {
         let mut line = self.ask_about_line().await?;
         if matches!(line, None | Some(Line::Unsure)) {
-            if line.is_some() && self.cancel_line_with_hook().await? {
+            if line.is_some() && self.dialect == Dialect::Fish {
+                // Its hook hears nothing of a cancelled line.
+                self.cancel_line_without_hook().await?;
+            } else if line.is_some() && self.cancel_line_with_hook().await? {
                 self.await_prompt().await?;
             } else {
                 self.cancel_line_without_hook().await?;
@@ -153,12 +158,15 @@ impl Shell<'_> {
 
     /// `None` if there is no hook, and `Unsure` if it cannot be asked.
     async fn ask_about_line(&self) -> Result<Option<Line>, Failure> {
-        let by_key = self.dialect == Dialect::Bash;
-        match self.hook_answers() {
-            Some(true) if !by_key || self.terminal.capabilities().sends_keys => {}
-            answers => return Ok(answers.map(|_| Line::Unsure)),
-        }
+        let by_key = match self.asking() {
+            Some(Asking::BySignal) => false,
+            Some(Asking::ByKey) if self.terminal.capabilities().sends_keys => true,
+            other => return Ok(other.map(|_| Line::Unsure)),
+        };
         let (deadline, backoff) = (Instant::now() + PROMPT_PATIENCE, poll::Backoff::new());
+        // fish looks ready while it draws its prompt, so the first question may be answered late,
+        // and ahead of what the person typed in the meantime.
+        let mut needs_confirming = self.dialect == Dialect::Fish;
         loop {
             let channel = self.arm(false)?;
             // A key waits its turn behind the person's. A signal does not.
@@ -176,7 +184,10 @@ impl Shell<'_> {
                 _ => None,
             });
             let answer = match answer.await {
-                Some(Line::Empty) if asked_early || has_keys_to_read() => Some(Line::Drawing),
+                Some(Line::Empty | Line::Typed) if asked_early || has_keys_to_read() => {
+                    Some(Line::Drawing)
+                }
+                Some(Line::Empty) if std::mem::take(&mut needs_confirming) => continue,
                 answer => answer,
             };
             if answer != Some(Line::Drawing) || Instant::now() > deadline {
@@ -268,8 +279,8 @@ impl Shell<'_> {
     }
 
     /// `None` if this shell has no hook yet.
-    fn hook_answers(&self) -> Option<bool> {
-        fs::read_to_string(self.record()).ok()?.parse().ok()
+    fn asking(&self) -> Option<Asking> {
+        serde_json::from_slice(&fs::read(self.record()).ok()?).ok()
     }
 
     /// Exists once this shell has the hook, so that a restarted daemon need not load it again.

@@ -123,12 +123,14 @@ impl Backend for Tmux {
 
     async fn describe(&self, tab: &Tab) -> Result<Tab, Failure> {
         let (server, format) = (self.server(tab)?, Format::new());
-        let command =
-            format!("display-message -p -t {} {}", Address::of(tab).pane, format.argument());
-        let panes = format.parse(&server.socket, &server.read(&command).await?);
-        // For a pane that is gone, tmux answers with empty fields or about another pane.
-        let same = panes.into_iter().map(|(now, _)| now).find(|now| now.tty == tab.tty);
-        same.ok_or_else(|| backend::closed(&tab.tty))
+        // Not `display-message`: asked for a time about a pane that has gone, tmux 3.2 crashes.
+        let command = format!("list-panes -t {} {}", Address::of(tab).pane, format.argument());
+        let lines = match server.read(&command).await {
+            Err(failure) if failure.message.contains("can't find") => Vec::new(),
+            answer => answer?,
+        };
+        let mut window = format.parse(&server.socket, &lines).into_iter().map(|(now, _)| now);
+        window.find(|now| now.tty == tab.tty).ok_or_else(|| backend::closed(&tab.tty))
     }
 
     async fn read(&self, tab: &Tab, scrollback: Option<usize>) -> Result<Screen, Failure> {

@@ -221,7 +221,9 @@ impl Pane<'_> {
     }
 
     pub fn screen(&self) -> String {
-        self.on("capture-pane", &["-p", "-J", "-S", "-"])
+        // tmux 3.2 pads the lines.
+        let padded = self.on("capture-pane", &["-p", "-J", "-S", "-"]);
+        padded.lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
     }
 
     /// Returns the screen once it holds `text`.
