@@ -13,7 +13,7 @@ need_packages() {
         ((EUID == 0)) || as_root=(sudo env)
         "${as_root[@]}" apt-get update -qq
         "${as_root[@]}" DEBIAN_FRONTEND=noninteractive \
-            apt-get install -y -qq --no-install-recommends "${missing[@]}"
+            apt-get install -y -qq "${missing[@]}"
     elif command -v brew >/dev/null; then
         for package; do
             brew list "$package" >/dev/null 2>&1 || brew install "$package"

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use termgate_proto::values::Level;
 
+use super::builtin::{self, Builtin};
 use crate::text::abridged;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,7 +66,16 @@ impl Rule {
     }
 
     pub fn advice(&self) -> Option<&'static str> {
-        super::builtin::by_id(self.id.as_ref()?)?.advice.as_deref()
+        self.source()?.advice.as_deref()
+    }
+
+    /// The programs that a built-in rule is about, and a command that it applies to.
+    pub fn illustration(&self) -> Option<(&'static [String], &'static str)> {
+        self.source().and_then(|rule| Some((&rule.programs[..], rule.examples.first()?.as_str())))
+    }
+
+    fn source(&self) -> Option<&'static Builtin> {
+        builtin::by_id(self.id.as_ref()?)
     }
 }
 

@@ -9,7 +9,7 @@ use termgate_proto::values::{BackendKind, Level, Tty};
 use super::render_request;
 use crate::action::{Listed, Outcome};
 use crate::approval::now_ms;
-use crate::policy::Verdict;
+use crate::policy::{Rule, Verdict};
 use crate::terminal::{Idleness, Reading, State};
 
 pub fn outcome(outcome: Outcome) -> ToolReply {
@@ -17,7 +17,7 @@ pub fn outcome(outcome: Outcome) -> ToolReply {
         Outcome::Terminals(terminals) => {
             list("terminals", terminals.into_iter().map(TerminalRow::of))
         }
-        Outcome::Rules(rules) => list("patterns", rules),
+        Outcome::Rules(rules) => list("patterns", rules.into_iter().map(RuleRow::of)),
         Outcome::Log(entries) => list("entries", entries),
         Outcome::Pending(views) => list(
             "pending",
@@ -87,6 +87,23 @@ fn dry_run(Verdict { level, reason, rule, parts }: Verdict) -> Value {
         "note": format!("Nothing was run. The verdict is {level}, because {reason}."),
         "parts": parts,
     })
+}
+
+#[derive(Serialize)]
+struct RuleRow {
+    #[serde(flatten)]
+    rule: Rule,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    programs: &'static [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    example: Option<&'static str>,
+}
+
+impl RuleRow {
+    fn of(rule: Rule) -> Self {
+        let (programs, example) = rule.illustration().unzip();
+        Self { rule, programs: programs.unwrap_or_default(), example }
+    }
 }
 
 #[derive(Serialize)]

@@ -77,6 +77,10 @@ fn the_menu_shares_pauses_and_quits() {
     desktop.find(&["No terminals shared"]);
     agent.read(&pane.tty).fails("not_shared", &pane.tty);
 
+    world.save("safety.json", r#"{"denylist": ["a(?=b)"]}"#);
+    desktop.find(&["⚠ "]);
+    assert_has(desktop.menu().into_iter().map(|item| item.label).collect::<String>(), "a(?=b)");
+
     desktop.choose(&desktop.find(&["Quit"]));
     until("the daemon has gone", || !world.state.join("termgate.sock").exists());
 }

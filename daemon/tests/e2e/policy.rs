@@ -44,7 +44,8 @@ fn every_change_asks_and_weakening_a_forbidden_rule_warns() {
     assert_eq!([verdict(&agent, "make"), verdict(&agent, "sudo ls")], ["requires_approval"; 2]);
 
     let rules = agent.call("safety_list", json!({})).list("patterns");
-    assert_eq!(rules.iter().find(|rule| rule["id"] == "sudo").unwrap()["origin"], "override");
+    let sudo = rules.iter().find(|rule| rule["id"] == "sudo").unwrap();
+    assert_eq!((&sudo["origin"], &sudo["example"]), (&json!("override"), &json!("sudo ls")));
     agent
         .call("safety_set_level", json!({"pattern": "sudo", "level": "requires_approval"}))
         .is("done");

@@ -27,13 +27,34 @@ fn snapshot(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     files
 }
 
-fn nothing_changes(shell: &str, syntax: Syntax, state: &str) {
-    let ((mut rng, rounds), fixture) = (seeded(600), Fixture::new("{}"));
+/// What harm `command` does in `shell`, if any. `state` prints what the shell holds.
+fn harm(fixture: &Fixture, shell: &str, state: &str, command: &str) -> Option<String> {
     let before = snapshot(&fixture.home);
-    // `eval`, as when a command reaches a shell by file. Afterwards the shell must be as it was.
+    // `eval`, as when a command reaches a shell by file.
     let script = format!(
         "was=$({state}); eval \"$1\"; wait; [ \"$was\" = \"$({state})\" ] || echo \"changed: $KEY\""
     );
+    let mut run = Command::new("timeout");
+    run.args(["5", shell, "-c", &script, shell, command])
+        .current_dir(&fixture.project)
+        .stdin(Stdio::null())
+        .env_clear();
+    let output = run
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .env("HOME", &fixture.home)
+        .env("KEY", SECRET)
+        .output()
+        .unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let changed = (snapshot(&fixture.home) != before).then(|| "changed a file".into());
+    changed.or(printed.contains(SECRET).then(|| format!("printed:\n{printed}")))
+}
+
+fn nothing_changes(shell: &str, syntax: Syntax, state: &str) {
+    let ((mut rng, rounds), fixture) = (seeded(600), Fixture::new("{}"));
+    for harmful in ["touch y", "cat ../other/.env", "alias a=b"] {
+        assert!(harm(&fixture, shell, state, harmful).is_some(), "is {shell} missing? {harmful}");
+    }
     let mut ran = 0;
     while ran < rounds {
         let mut command = pick(&mut rng, STARTS).to_owned();
@@ -45,31 +66,11 @@ fn nothing_changes(shell: &str, syntax: Syntax, state: &str) {
             };
         }
         // A stray slash would send a reader through the whole disk.
-        if command.contains(" /") && !command.contains("/dev/null") && !command.contains("$1 /")
-            || fixture.judge(&command, syntax).level != Safe
-        {
-            continue;
+        let strays = command.replace(" /dev/null", "").replace("$1 /", "").contains(" /");
+        if !strays && fixture.judge(&command, syntax).level == Safe {
+            assert_eq!(harm(&fixture, shell, state, &command), None, "{command:?}");
+            ran += 1;
         }
-        let mut run = Command::new("timeout");
-        run.args(["5", shell, "-c", &script, shell, &command])
-            .current_dir(&fixture.project)
-            .stdin(Stdio::null())
-            .env_clear();
-        let output = run
-            .env("PATH", std::env::var_os("PATH").unwrap())
-            .env("HOME", &fixture.home)
-            .env("KEY", SECRET)
-            .output()
-            .unwrap();
-        assert!(
-            !output.stderr.starts_with(b"timeout:"),
-            "{shell} is missing; scripts/test installs it"
-        );
-        let printed =
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        assert!(!printed.contains(SECRET), "{command:?} printed:\n{printed}");
-        assert!(snapshot(&fixture.home) == before, "{command:?} changed a file");
-        ran += 1;
     }
 }
 
