@@ -10,6 +10,7 @@ use crate::policy::Syntax;
 
 /// The parser takes seconds over a thousand brackets, so they are counted first.
 const MAX_BRACKETS: usize = 24;
+const MAX_SQUARE_BRACKETS: usize = 200;
 /// The most that the parser allows.
 const MAX_PARSER_DEPTH: usize = 100;
 const PARSER_FUEL: usize = 500_000;
@@ -17,16 +18,16 @@ const PARSER_FUEL: usize = 500_000;
 pub const UNPARSABLE: &str = "cannot be parsed";
 
 pub fn parse(text: &str, syntax: Syntax) -> Result<File, &'static str> {
-    let mut open: usize = 0;
-    for byte in text.bytes() {
-        match byte {
-            b'(' | b'{' => open += 1,
-            b')' | b'}' => open = open.saturating_sub(1),
-            _ => {}
-        }
-        if open > MAX_BRACKETS {
-            return Err("is nested too deeply to judge");
-        }
+    let exceeds = |openers: &[u8], closers: &[u8], limit| {
+        let mut open: usize = 0;
+        text.bytes().any(|byte| {
+            open = (open + usize::from(openers.contains(&byte)))
+                .saturating_sub(closers.contains(&byte).into());
+            open > limit
+        })
+    };
+    if exceeds(b"({", b")}", MAX_BRACKETS) || exceeds(b"[", b"]", MAX_SQUARE_BRACKETS) {
+        return Err("is nested too deeply to judge");
     }
     let dialect = if syntax == Syntax::Zsh { ShellDialect::Zsh } else { ShellDialect::Bash };
     let parsed = Parser::with_limits_and_profile(

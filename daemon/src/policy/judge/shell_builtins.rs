@@ -61,6 +61,8 @@ impl Judge<'_> {
         // `cd -` and zsh's `cd +1` go back to somewhere unknown.
         let goes_back = target.text.starts_with(['-', '+']);
         let destinations = if goes_back { vec![None] } else { self.destinations(target, scope) };
+        // Each takes several system calls.
+        self.spend(20 * destinations.len());
         let exists = destinations
             .iter()
             .all(|path| path.as_ref().is_some_and(|path| self.files.list(path).is_some()));

@@ -134,6 +134,7 @@ fn nothing_past_the_limits_is_safe() {
         &[
             &nest(20, "ls"),
             &nest(5000, "ls"),
+            &"a[".repeat(30_000),
             &"ls|".repeat(20_000).add("ls"),
             &"env ".repeat(50).add("ls"),
             &"{a,b}".repeat(30).add("x"),
