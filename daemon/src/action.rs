@@ -6,11 +6,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use termgate_proto::control::RequestView;
 use termgate_proto::reply::Failure;
-use termgate_proto::values::{BackendKind, RequestId, Tty};
+use termgate_proto::values::{BackendKind, ReadMode, RequestId, Shell, Tty};
 
 use crate::approval::Request;
 use crate::audit::Entry;
 use crate::policy::{Change, Edit, Rule, Verdict};
+use crate::process::{Both, Felled, Finished, Pages, Printed, Summary};
 use crate::terminal::{Idleness, Look, Output, Ran, Range, Reading, Terminal};
 
 pub enum Action {
@@ -23,7 +24,7 @@ pub enum Action {
     },
 }
 
-/// Answered at once, without a terminal's text or the person.
+/// Answered without a terminal's text or the person.
 pub enum Query {
     Terminals,
     Judge { tty: Tty, command: String },
@@ -32,6 +33,8 @@ pub enum Query {
     Remind { id: RequestId },
     Deny { id: RequestId, reason: Option<String> },
     Log { count: u32 },
+    Processes,
+    ProcessOutput { id: String, mode: ReadMode, max_bytes: usize, wait: Duration },
 }
 
 /// May have to wait for the person. Requests are stored with it, so its JSON is a file format.
@@ -45,6 +48,25 @@ pub enum Operation {
     Open { backend: Option<BackendKind>, cwd: PathBuf },
     Close { tty: Tty, force: bool },
     EditPolicy(Edit),
+    Launch(Launch),
+    Stop { id: String, grace: Duration },
+}
+
+/// A headless command, as the agent asked for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub command: String,
+    pub shell: Shell,
+    pub cwd: Option<String>,
+    pub stdin: Option<String>,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Foreground { timeout: Duration, max_bytes: Option<u32> },
+    Background { label: Option<String> },
 }
 
 impl Operation {
@@ -55,15 +77,19 @@ impl Operation {
             | Self::Execute { tty, .. }
             | Self::Clear { tty }
             | Self::Close { tty, .. } => Some(tty),
-            Self::Open { .. } | Self::EditPolicy(_) => None,
+            Self::Open { .. } | Self::EditPolicy(_) | Self::Launch(_) | Self::Stop { .. } => None,
         }
     }
 
     pub fn command(&self) -> Option<&str> {
         match self {
-            Self::Execute { command, .. } => Some(command),
+            Self::Execute { command, .. } | Self::Launch(Launch { command, .. }) => Some(command),
             _ => None,
         }
+    }
+
+    pub fn is_headless(&self) -> bool {
+        matches!(self, Self::Launch(_) | Self::Stop { .. })
     }
 
     pub fn writes(&self) -> bool {
@@ -92,6 +118,9 @@ pub enum Effect {
         change: Change,
         rules: usize,
     },
+    Finished(Finished),
+    Started { process_id: String, pid: u32, started_at: String, label: Option<String> },
+    Stopped { process_id: String, exit_code: Option<i32>, felled: Felled },
 }
 
 pub type Ending = Result<Effect, Failure>;
@@ -105,6 +134,8 @@ pub enum Outcome {
     Denied(RequestId),
     Log(Vec<Entry>),
     Text(Reading),
+    Processes(Vec<Summary>),
+    ProcessOutput(Pages),
     Idle {
         tty: Tty,
         idleness: Idleness,
@@ -128,5 +159,7 @@ pub struct Listed {
 pub enum Standing {
     Waiting,
     Running { output: Output, wants_input: bool },
+    /// A headless command is running, and has printed this.
+    Working(Both<Printed>),
     Ended(Ending),
 }

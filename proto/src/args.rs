@@ -5,9 +5,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::values::{BackendKind, Int, Level, RequestId, Text, Tty};
+use crate::values::{BackendKind, Int, Level, ReadMode, RequestId, Seconds, Shell, Text, Tty};
 
 pub const MAX_COMMAND_BYTES: usize = 64 * 1024;
+pub const MAX_STDIN_BYTES: usize = 256 * 1024;
+pub const MAX_STREAM_BYTES: u32 = 4 << 20;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Nothing {}
@@ -105,4 +107,46 @@ pub struct Wait {
 pub struct Tail {
     /// Default 20
     pub count: Option<Int<1, 1000>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct RunCommand {
+    pub command: Text<1, MAX_COMMAND_BYTES>,
+    pub shell: Option<Shell>,
+    /// Default: home
+    pub cwd: Option<Text<0, 4096>>,
+    /// Then it is ended. Default 60
+    pub timeout_sec: Option<Int<1, 1800>>,
+    pub stdin: Option<Text<0, MAX_STDIN_BYTES>>,
+    /// Of each stream's start and end. Default 16384
+    pub max_bytes_per_stream: Option<Int<1, MAX_STREAM_BYTES>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct StartProcess {
+    pub command: Text<1, MAX_COMMAND_BYTES>,
+    pub shell: Option<Shell>,
+    /// Default: home
+    pub cwd: Option<Text<0, 4096>>,
+    pub label: Option<Text<0, 200>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct ReadProcess {
+    pub process_id: Text<1, 100>,
+    /// Default since_last_read; the others only peek
+    pub mode: Option<ReadMode>,
+    /// Default 64000
+    pub max_bytes_per_stream: Option<Int<1, 1_000_000>>,
+    /// How long to wait for new output. Default 0
+    pub wait_sec: Option<Seconds<60>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct StopProcess {
+    pub process_id: Text<1, 100>,
+    /// SIGKILL at once
+    pub force: Option<bool>,
+    /// From SIGTERM to SIGKILL. Default 5
+    pub timeout_sec: Option<Int<0, 60>>,
 }

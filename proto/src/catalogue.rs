@@ -3,11 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{args, schema};
+use crate::{args, nested, schema};
 
 /// How much a host may do. Each tier includes the ones before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,6 +24,7 @@ pub enum Tier {
 #[serde(rename_all = "snake_case")]
 pub enum Toolset {
     Terminal,
+    Process,
 }
 
 #[derive(Debug)]
@@ -62,7 +64,7 @@ macro_rules! catalogue {
             tier: Tier::$tier,
             may_destroy: $may_destroy,
             input_schema: schema::of::<$args>,
-            parse: |arguments| parse(arguments).map(Arguments::$variant),
+            parse: |arguments| parse(Toolset::$toolset, arguments).map(Arguments::$variant),
         },)*)*];
     };
 }
@@ -140,11 +142,38 @@ catalogue! {
         "Read the audit log",
         "Return the newest audit log entries, oldest first.";
     }
+    Process {
+        "run_command" => RunCommand(args::RunCommand), Interact, may_destroy: true,
+        "Run a headless command",
+        "Run a command in a fresh shell with no terminal. Returns stdout, stderr and the exit \
+         code. Unless it is read-only it waits for the person: on `pending`, call pending_wait.";
+
+        "start_background_process" => StartProcess(args::StartProcess), Interact, may_destroy: true,
+        "Start a background process",
+        "Start a long-lived command, such as a dev server, and return its process_id. Asks as \
+         run_command does.";
+
+        "read_process_output" => ReadProcess(args::ReadProcess), Read, may_destroy: false,
+        "Read a process's output",
+        "Read a background process's output, and its exit code once it has one.";
+
+        "stop_process" => StopProcess(args::StopProcess), Interact, may_destroy: true,
+        "Stop a process",
+        "End a background process and all that it started.";
+
+        "list_processes" => ListProcesses(args::Nothing), Read, may_destroy: false,
+        "List processes",
+        "List this host's background processes.";
+    }
 }
 
-fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, String> {
+fn parse<T: DeserializeOwned + JsonSchema>(toolset: Toolset, arguments: Value) -> Result<T, String> {
     // Errors quote the offending value, which can be huge.
     const MAX_MESSAGE_CHARS: usize = 300;
+    let arguments = match toolset {
+        Toolset::Terminal => arguments,
+        Toolset::Process => nested::flatten(arguments, &schema::of::<T>()),
+    };
     serde_path_to_error::deserialize(arguments)
         .map_err(|error| error.to_string().chars().take(MAX_MESSAGE_CHARS).collect())
 }

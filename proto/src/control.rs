@@ -51,6 +51,9 @@ pub struct Overview {
     pub paused: bool,
     pub pending: Vec<RequestView>,
     pub terminals: Vec<TerminalView>,
+    pub processes: Vec<ProcessView>,
+    /// How many sets of hosts' loosening settings the person has approved.
+    pub approved_settings: u32,
     pub hosts: Vec<String>,
     pub faults: Vec<String>,
 }
@@ -63,6 +66,19 @@ pub struct TerminalView {
     pub backend: BackendKind,
     pub name: String,
     pub shared: bool,
+}
+
+/// A headless command of which something still runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProcessView {
+    pub id: String,
+    pub pid: u32,
+    pub command: String,
+    pub label: Option<String>,
+    pub cwd: String,
+    pub host: String,
+    /// Whether the program that started it has exited.
+    pub orphaned: bool,
 }
 
 /// One waiting request. Its text is raw: each surface makes it safe to show.
@@ -80,6 +96,14 @@ pub struct RequestView {
     pub terminal: Option<String>,
     pub cwd: Option<String>,
     pub command: Option<String>,
+    /// The program that runs a headless command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shell: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
+    /// The host's settings, if allowing the request approves them too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<String>,
     /// The rule that a policy change is about.
     pub pattern: Option<String>,
     pub reasons: Vec<String>,

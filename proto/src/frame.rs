@@ -10,6 +10,8 @@ use crate::reply::{Code, Failure};
 
 /// Room for the longest command even if JSON escapes every byte.
 pub const MAX_TO_DAEMON: usize = 1 << 20;
+/// Room for the largest environment that a shim can be started with.
+pub const MAX_ROLE: usize = 32 << 20;
 /// Room for the longest read, likewise, in both parts of a result.
 pub const MAX_FROM_DAEMON: usize = 64 << 20;
 

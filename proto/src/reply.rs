@@ -54,18 +54,28 @@ pub enum Code {
     TargetChanged,
     RateLimited,
     NotPermitted,
+    CwdDenied,
+    CommandDenied,
+    ElevationRefused,
+    BackgroundDisabled,
+    BackgroundLimit,
     // How a request ended without acting, or without a known result.
     Denied,
     Expired,
     Cancelled,
     Interrupted,
+    Timeout,
     // Faults.
     TerminalNotFound,
     RequestNotFound,
     RuleNotFound,
+    CwdNotFound,
+    ShellNotFound,
+    ProcessNotFound,
     DuplicateRule,
     Unsupported,
     BackendFailed,
+    InternalError,
     ConfigInvalid,
     PolicyInvalid,
     StorageFailed,
@@ -79,7 +89,7 @@ impl Code {
             Self::Denied => Status::Denied,
             Self::Expired => Status::Expired,
             Self::Cancelled => Status::Cancelled,
-            Self::Interrupted => Status::Interrupted,
+            Self::Interrupted | Self::Timeout => Status::Interrupted,
             _ => Status::Refused,
         }
     }
@@ -97,7 +107,7 @@ impl Code {
                 | ProtectedTerminal
                 | TargetChanged
                 | RateLimited
-                | NotPermitted
+                | NotPermitted | CwdDenied | CommandDenied | ElevationRefused | BackgroundDisabled | BackgroundLimit
         )
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
@@ -39,6 +40,29 @@ impl<const MIN: u32, const MAX: u32> JsonSchema for Int<MIN, MAX> {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({"type": "integer", "minimum": MIN, "maximum": MAX})
+    }
+}
+
+/// A time of at most `MAX` seconds, which may have a fraction.
+#[derive(Clone, Copy, Debug)]
+pub struct Seconds<const MAX: u32>(pub Duration);
+
+impl<'de, const MAX: u32> Deserialize<'de> for Seconds<MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match f64::deserialize(deserializer)? {
+            n if (0.0..=MAX.into()).contains(&n) => Ok(Self(Duration::from_secs_f64(n))),
+            n => Err(D::Error::custom(format_args!("expected 0 to {MAX} seconds, got {n}"))),
+        }
+    }
+}
+
+impl<const MAX: u32> JsonSchema for Seconds<MAX> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("SecondsTo{MAX}").into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "number", "minimum": 0, "maximum": MAX})
     }
 }
 
@@ -186,4 +210,25 @@ impl fmt::Display for BackendKind {
             Self::Builtin => "built-in",
         })
     }
+}
+
+// `cmd` is listed so that asking for it gets `shell_not_found`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Shell {
+    Auto,
+    Bash,
+    Zsh,
+    Sh,
+    #[serde(alias = "pwsh")]
+    Powershell,
+    Cmd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReadMode {
+    SinceLastRead,
+    Tail,
+    AllRetained,
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::catalogue::Tier;
 use crate::control::{Answer, Control};
+use crate::profile::Profile;
 use crate::reply::{Code, Failure, ToolReply};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -49,10 +50,10 @@ impl Greeting {
 }
 
 /// A client's second message.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    Shim { tier: Tier },
+    Shim { tier: Tier, profile: Box<Profile> },
     Cli,
 }
 

@@ -4,7 +4,6 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use termgate_proto::catalogue::Tier;
 use termgate_proto::client::{self, Connection};
 use termgate_proto::frame::{self, ReadError};
 use termgate_proto::paths::Paths;
@@ -15,6 +14,7 @@ use tokio::net::unix::OwnedWriteHalf;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::launch;
+use crate::log::{Level, log};
 
 /// A daemon that dies this often in a row, answering nothing, is not restarted until the next call.
 const MAX_CRASHES: u32 = 5;
@@ -43,9 +43,9 @@ pub struct Link {
 
 impl Link {
     /// Connects in the background, so that `initialize` and `tools/list` never wait for a daemon.
-    pub fn open(tier: Tier) -> Self {
+    pub fn open(role: Role) -> Self {
         let (orders, inbox) = unbounded_channel();
-        let keeper = Keeper { tier, inbox, open: HashMap::new(), crashes: 0 };
+        let keeper = Keeper { role, inbox, open: HashMap::new(), crashes: 0 };
         tokio::spawn(keeper.run());
         Self { orders }
     }
@@ -62,7 +62,8 @@ impl Link {
 }
 
 struct Keeper {
-    tier: Tier,
+    /// Sent on every connection, since the daemon keeps it in memory only.
+    role: Role,
     inbox: UnboundedReceiver<Order>,
     open: HashMap<CallId, OpenCall>,
     crashes: u32,
@@ -95,7 +96,7 @@ impl Keeper {
         self.crashes = 0;
         while self.crashes < MAX_CRASHES {
             let began = Instant::now();
-            let hangup = match connect(self.tier).await {
+            let hangup = match connect(&self.role).await {
                 Ok(Some(connection)) => self.forward(connection).await,
                 Ok(None) => Hangup::Crashed,
                 Err(failure) => return failure,
@@ -107,6 +108,7 @@ impl Keeper {
                     "Call again to start it; an identical call will not act twice",
                 );
             }
+            log(Level::Warning, "lost the daemon; connecting again");
             self.crashes = if began.elapsed() > STABLE_AFTER { 0 } else { self.crashes + 1 };
         }
         Failure::new(
@@ -124,7 +126,7 @@ impl Keeper {
             loop {
                 match frame::read::<ToShim>(&mut reader, frame::MAX_FROM_DAEMON).await {
                     Ok(message) => drop(sender.send(message)),
-                    Err(ReadError::Unreadable(failure)) => eprintln!("termgate-mcp: {failure}"),
+                    Err(ReadError::Unreadable(failure)) => log(Level::Error, failure),
                     Err(ReadError::Closed) => return,
                 }
             }
@@ -156,7 +158,7 @@ impl Keeper {
                             let _ = open.updates.send(Update::Reply(reply));
                         }
                     }
-                    Some(ToShim::Rejected(failure)) => eprintln!("termgate-mcp: {failure}"),
+                    Some(ToShim::Rejected(failure)) => log(Level::Error, failure),
                     Some(ToShim::Goodbye) => return Hangup::Stopped,
                     None => return Hangup::Crashed,
                 },
@@ -166,6 +168,7 @@ impl Keeper {
 
     /// A failed write needs no handling: the reader sees the hang-up, and the call is sent again.
     async fn send(&mut self, mut open: OpenCall, writer: &mut OwnedWriteHalf) {
+        log(Level::Debug, format_args!("calling {}", open.call.tool));
         open.call.elapsed_ms = open.began.elapsed().as_millis() as u64;
         match frame::encode(&FromShim::Call(open.call.clone())) {
             Ok(line) if line.len() <= frame::MAX_TO_DAEMON => {
@@ -180,11 +183,11 @@ impl Keeper {
     }
 }
 
-async fn connect(tier: Tier) -> Result<Option<Connection>, Failure> {
+async fn connect(role: &Role) -> Result<Option<Connection>, Failure> {
     let socket = Paths::from_env()?.socket()?;
-    if let Some(connection) = client::connect(&socket, Role::Shim { tier }).await? {
+    if let Some(connection) = client::connect(&socket, role.clone()).await? {
         return Ok(Some(connection));
     }
     launch::start_daemon().await?;
-    client::connect(&socket, Role::Shim { tier }).await
+    client::connect(&socket, role.clone()).await
 }

@@ -3,6 +3,7 @@
 
 mod launch;
 mod link;
+mod log;
 mod mcp;
 mod options;
 mod stdio;
@@ -12,11 +13,26 @@ use std::process::ExitCode;
 use clap::Parser;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
+use termgate_proto::profile::{Environment, HostSettings, Profile};
+use termgate_proto::wire::Role;
+
+use crate::log::{Level, log};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let options = options::Options::parse();
-    let link = link::Link::open(options.tier());
+    let settings = match log::set_up().and_then(|()| HostSettings::from_env()) {
+        Ok(settings) => settings,
+        Err(bad) => {
+            eprintln!("{bad}");
+            return ExitCode::from(2);
+        }
+    };
+    if settings.unattended {
+        log(Level::Info, "unattended mode: the folder allowlist is no sandbox");
+    }
+    let profile = Box::new(Profile { settings, environment: Environment::of_this_process() });
+    let link = link::Link::open(Role::Shim { tier: options.tier(), profile });
     let (transport, host) = stdio::open();
     let server = mcp::Server::new(link, options.toolsets, host);
     match server.serve(transport).await {

@@ -12,7 +12,7 @@ pub struct Options {
     allow: Option<Tier>,
 
     /// The groups of tools to offer, separated by commas
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "terminal")]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "terminal,process")]
     pub toolsets: Vec<Toolset>,
 }
 

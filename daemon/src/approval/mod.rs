@@ -13,7 +13,8 @@ mod queue;
 mod request;
 mod ticket;
 mod view;
+mod view_settings;
 
 pub use queue::{Queue, expired, interrupted, too_late};
-pub use request::{Reason, Request, Target, fingerprint, now_ms};
+pub use request::{Launchpad, Reason, Request, Target, fingerprint, now_ms};
 pub use ticket::{Phase, Ticket};

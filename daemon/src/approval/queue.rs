@@ -143,7 +143,7 @@ impl Queue {
         Ok(ticket)
     }
 
-    /// Also shares the terminal, if that was part of the question.
+    /// Also shares the terminal, or approves the host's settings, if that was part of the question.
     pub fn approve(&self, ticket: &Ticket, decider: Decider) -> Result<(), Failure> {
         let _first = self.open.lock();
         let request = &ticket.request;
@@ -156,6 +156,12 @@ impl Queue {
                 request.target.as_ref().filter(|_| request.reasons.contains(&Reason::Share))
             {
                 tx.decide_share(&target.terminal, true, decider)?;
+            }
+            if let Some(digest) = request.settings_to_approve() {
+                tx.approve_settings(digest)?;
+                let entry = Entry::new("host_settings", Event::Approved).decided(Some(decider));
+                let (request_id, host) = (Some(request.id), Some(request.host.to_string()));
+                tx.log(&Entry { request_id, host, ..entry })?;
             }
             tx.log(&request.entry(Event::Approved).decided(Some(decider)))
         })?;
@@ -232,15 +238,25 @@ impl Queue {
                 duration_ms: Some(ran.duration_ms),
                 ..entry
             }),
+            Ok(Effect::Finished(finished)) => Some(Entry {
+                exit_code: finished.exit_code,
+                duration_ms: Some(finished.duration_ms),
+                ..finished.cut_short.iter().fold(entry, Entry::failed)
+            }),
+            Ok(Effect::Stopped { exit_code, .. }) => Some(Entry { exit_code: *exit_code, ..entry }),
             Ok(Effect::Opened { tty, .. }) => Some(Entry { tty: Some(tty.clone()), ..entry }),
             // The read that follows has its own entry.
             Ok(Effect::Shared) => None,
             Ok(_) => Some(entry),
         };
+        let failure = match &ending {
+            Ok(Effect::Finished(finished)) => finished.cut_short.as_ref(),
+            other => other.as_ref().err(),
+        };
         let _ = self.store.transact(|tx| {
             tx.set_stage(request.id, &Stage::Ended(ending.clone()), decider)?;
             // Nobody is waiting to hear about a request that they withdrew.
-            if ending.as_ref().is_err_and(|failure| failure.code == Code::Cancelled) {
+            if failure.is_some_and(|failure| failure.code == Code::Cancelled) {
                 tx.set_delivered(request.id)?;
             }
             entry.map_or(Ok(()), |entry| tx.log(&entry))
@@ -269,7 +285,7 @@ pub fn interrupted() -> Failure {
     Failure::new(
         Code::Interrupted,
         "termgate stopped while this was under way, so its outcome is unknown; it was not repeated",
-        "Call terminal_read to see what happened before you ask again",
+        "See what happened, with terminal_read if it was in a terminal, before you ask again",
     )
 }
 

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 use super::Request;
 use crate::action::Ending;
 use crate::audit::Decider;
+use crate::process::Job;
 use crate::terminal::Run;
 
 #[derive(Clone)]
@@ -21,11 +23,14 @@ pub enum Phase {
         run: Arc<Run>,
         wants_input: bool,
     },
+    Spawned(Arc<Job>),
     Ended(Ending),
 }
 
 pub struct Ticket {
     pub request: Request,
+    /// Its caller has cancelled it, too late to keep it from starting.
+    pub abandoned: CancellationToken,
     pub(super) phase: watch::Sender<Phase>,
     pub(super) decider: Mutex<Option<Decider>>,
     pub(super) has_begun: AtomicBool,
@@ -47,6 +52,7 @@ impl Ticket {
     pub(super) fn new(request: Request, phase: Phase, decider: Option<Decider>) -> Arc<Self> {
         Arc::new(Self {
             request,
+            abandoned: CancellationToken::new(),
             phase: watch::Sender::new(phase),
             decider: Mutex::new(decider),
             has_begun: AtomicBool::new(false),
@@ -78,6 +84,10 @@ impl Ticket {
 
     pub fn report_run(&self, run: &Arc<Run>, wants_input: bool) {
         self.phase.send_replace(Phase::Typed { run: run.clone(), wants_input });
+    }
+
+    pub fn report_job(&self, job: &Arc<Job>) {
+        self.phase.send_replace(Phase::Spawned(job.clone()));
     }
 
     /// Whether a reminder is allowed now. If so, it counts as given.

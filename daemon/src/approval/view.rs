@@ -3,14 +3,22 @@
 use termgate_proto::control::RequestView;
 use termgate_proto::values::Level;
 
-use super::{Reason, Request};
-use crate::action::Operation;
+use super::{Reason, Request, view_settings};
+use crate::action::{Launch, Mode, Operation};
 use crate::policy::{Change, Part};
 
 impl Request {
     pub fn view(&self) -> RequestView {
         let rule = self.verdict.as_ref().and_then(|verdict| verdict.rule.as_ref());
         let target = self.target.as_ref();
+        let stdin = match &self.operation {
+            Operation::Launch(launch) => launch.stdin.clone(),
+            _ => None,
+        };
+        let settings = self.reasons.iter().flat_map(|reason| match reason {
+            Reason::HostSettings(settings) => view_settings::lines(settings),
+            _ => Vec::new(),
+        });
         RequestView {
             id: self.id,
             tool: self.tool.clone(),
@@ -19,8 +27,11 @@ impl Request {
             orphaned: !self.host.process.is_alive(),
             tty: self.operation.tty().cloned(),
             terminal: target.map(|target| target.name.clone()),
-            cwd: target.and_then(|target| target.cwd.clone()),
+            cwd: self.cwd(),
             command: self.operation.command().map(String::from),
+            shell: self.launchpad.as_ref().map(|pad| pad.site.program.clone()),
+            stdin,
+            settings: settings.collect(),
             pattern: self.change().map(|change| change.pattern.clone()),
             reasons: self.reasons.iter().filter_map(|reason| self.explain(reason)).collect(),
             warnings: self.reasons.iter().filter_map(|reason| self.warn(reason)).collect(),
@@ -47,8 +58,13 @@ impl Request {
             (Operation::Clear { .. }, _) => "clear a terminal",
             (Operation::Close { .. }, _) => "close a terminal",
             _ if self.reasons.contains(&Reason::TypeIntoProgram) => "type into a busy terminal",
-            (Operation::Execute { .. }, _) => "run a command",
+            (Operation::Stop { .. }, _) => "stop a process",
+            (Operation::Launch(Launch { mode: Mode::Background { .. }, .. }), _) => "start a background process",
+            (Operation::Execute { .. } | Operation::Launch(_), _) => "run a command",
         };
+        if self.settings_to_approve().is_some() {
+            return format!("Approve a host's settings, then {deed}");
+        }
         match self.reasons.contains(&Reason::Share) {
             true => format!("Share, then {deed}"),
             false => deed[..1].to_uppercase() + &deed[1..],
@@ -81,6 +97,9 @@ impl Request {
                 }
                 Some(format!("Asks because {}.", reasons.join("; ")))
             }
+            Reason::HostSettings(_) => {
+                Some("A host with exactly these settings will not ask again.".into())
+            }
             Reason::Clear => Some("Its screen and scrollback will be erased.".into()),
             Reason::Policy(change) => {
                 Some(format!("Described as “{}”.", change.description.as_ref()?))
@@ -96,6 +115,7 @@ impl Request {
                 Some(format!("This goes to {}, which is running, not to a prompt.", program()?))
             }
             Reason::CloseBusy => Some(format!("This ends {}, which is running there.", program()?)),
+            Reason::HostSettings(settings) => Some(view_settings::warning(settings).into()),
             Reason::Policy(Change { from: Some(Level::Forbidden), .. }) => {
                 Some("This weakens a FORBIDDEN rule: what it blocks could then run.".into())
             }

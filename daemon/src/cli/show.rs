@@ -2,11 +2,11 @@
 
 use termgate_proto::control::{Overview, RequestView};
 
-use crate::text::visible;
+use crate::text::{abridged, visible};
 use crate::ui::{Card, short_id};
 
 pub fn status(overview: &Overview, desktop: bool) -> String {
-    let Overview { pid, version, paused, pending, terminals, hosts, faults } = overview;
+    let Overview { pid, version, paused, pending, terminals, processes, hosts, faults, .. } = overview;
     let state = if *paused { "paused" } else { "running" };
     let surface = if desktop { "in the menu bar" } else { "with no menu bar" };
     let mut lines = vec![format!("termgate {version} is {state} {surface} (pid {pid}).")];
@@ -24,6 +24,10 @@ pub fn status(overview: &Overview, desktop: bool) -> String {
         format!("{:<13} {access:<8} {}", terminal.tty, visible(&terminal.name))
     });
     section("Terminals", terminals.collect());
+    let processes = processes.iter().map(|process| {
+        format!("{}  pid {:<7} {}", process.id, process.pid, abridged(&process.command, 60))
+    });
+    section("Processes", processes.collect());
     lines.join("\n")
 }
 

@@ -67,12 +67,14 @@ impl Gate {
         matches!(*phases.borrow(), Phase::Approved)
     }
 
-    async fn act(&self, ticket: &Ticket, Case { scene, change, .. }: Case) -> Ending {
+    async fn act(&self, ticket: &Ticket, Case { scene, change, setup, .. }: Case) -> Ending {
         // A command is started at the last moment, since getting its shell ready can take a while.
         if ticket.request.operation.command().is_none() {
             self.queue.start(ticket)?;
         }
         match (ticket.request.operation.clone(), scene, change) {
+            (Operation::Launch(launch), ..) if let Some(setup) = setup => self.launch(ticket, launch, setup).await,
+            (Operation::Stop { id, grace }, ..) => self.stop(&ticket.request.host, id, grace).await,
             (Operation::Read { .. } | Operation::AwaitIdle { .. }, ..) => Ok(Effect::Shared),
             (Operation::Execute { command, timeout, .. }, Some(scene), _) => {
                 self.execute(ticket, scene, command, timeout.unwrap_or(DEFAULT_RUN_TIMEOUT)).await
@@ -107,7 +109,7 @@ impl Gate {
                 };
                 Ok(Effect::PolicyEdited { change, rules })
             }
-            _ => unreachable!("an examined operation comes with its terminal or its change"),
+            _ => unreachable!("an examined operation comes with all that it needs"),
         }
     }
 

@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::decide::Access;
 use super::{CALL_LIMIT, Call, DEFAULT_RUN_TIMEOUT, Gate};
-use crate::action::{Operation, Standing};
+use crate::action::{Launch, Mode, Operation, Standing};
 use crate::approval::{Phase, Ticket};
 use crate::audit::Decider;
 use crate::terminal::Output;
@@ -25,6 +25,8 @@ impl Patience {
     pub fn of_call(call: &Call, operation: &Operation, wait_seconds: u32) -> Self {
         let named = match operation {
             Operation::Execute { timeout, .. } => *timeout,
+            Operation::Launch(Launch { mode: Mode::Foreground { timeout, .. }, .. })
+            | Operation::Stop { grace: timeout, .. } => Some(*timeout),
             _ => None,
         };
         Self {
@@ -69,6 +71,8 @@ impl Gate {
                     }
                     patience.limit
                 }
+                // Its own time-out ends it.
+                Phase::Spawned(_) => patience.limit,
                 Phase::Typed { run, .. } => {
                     patience.limit.min(run.typed_at().max(call.began) + patience.for_command)
                 }
@@ -80,6 +84,7 @@ impl Gate {
                     // A twin of this call may still want it, and another host's is not ours to withdraw.
                     if attendance.is_alone() && call.host.process == ticket.request.host.process {
                         let _ = self.queue.decline(ticket, Some(Decider::Agent), cancelled());
+                        ticket.abandoned.cancel();
                     }
                     break;
                 }
@@ -100,6 +105,7 @@ impl Gate {
                 };
                 Standing::Running { output, wants_input }
             }
+            Phase::Spawned(job) => self.so_far(job),
             Phase::Ended(ending) => {
                 if !call.cancelled.is_cancelled() {
                     self.queue.deliver(ticket);

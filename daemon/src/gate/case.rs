@@ -7,8 +7,9 @@ use termgate_proto::catalogue::{self, Tier};
 use termgate_proto::reply::{Code, Failure};
 use tokio::time::{Instant, timeout_at};
 
-use super::Gate;
 use super::decide::{self, Access, TerminalFacts};
+use super::headless::Setup;
+use super::{Call, Gate};
 use crate::action::Operation;
 use crate::approval::{Reason, Request, Target};
 use crate::policy::{Change, Syntax, Verdict};
@@ -19,6 +20,7 @@ pub struct Case {
     pub scene: Option<Scene>,
     pub verdict: Option<Verdict>,
     pub change: Option<Change>,
+    pub setup: Option<Setup>,
     pub reasons: Vec<Reason>,
 }
 
@@ -44,10 +46,14 @@ impl Scene {
 impl Gate {
     pub(super) async fn examine(
         &self,
+        call: &Call,
         operation: &Operation,
         deadline: Instant,
     ) -> Result<Case, Failure> {
         self.check_pause(operation)?;
+        if let Operation::Launch(launch) = operation {
+            return self.examine_launch(launch, &call.host, &call.shim);
+        }
         match self.scene(operation, deadline).await {
             Ok(scene) => self.decide(operation, scene),
             // That it is forbidden is the more useful thing to hear.
@@ -63,14 +69,9 @@ impl Gate {
         request: &Request,
         deadline: Instant,
     ) -> Result<Case, Failure> {
-        let changed = |what: &str| {
-            let message = format!("{what} since the request was made, so nothing was done");
-            Failure::new(
-                Code::TargetChanged,
-                message,
-                "Look again, and make a new request if it is still needed",
-            )
-        };
+        if let (Operation::Launch(launch), Some(pad)) = (&request.operation, &request.launchpad) {
+            return self.examine_launch_again(request, launch, pad).await;
+        }
         let scene = match self.scene(&request.operation, deadline).await {
             Err(failure) if failure.code == Code::TerminalNotFound => {
                 return Err(changed(&format!("the terminal has closed ({})", failure.message)));
@@ -92,9 +93,7 @@ impl Gate {
                 return Err(changed("the terminal's folder has changed"));
             }
         }
-        if let Some(tool) = catalogue::find(&request.tool) {
-            decide::check_tier(tool, Tier::Destructive, &self.settings.config())?;
-        }
+        self.check_ceiling(request)?;
         let case = self.decide(&request.operation, scene)?;
         match case
             .reasons
@@ -126,6 +125,13 @@ impl Gate {
     pub(super) fn judge_now(&self, operation: &Operation) -> Option<Verdict> {
         let look = self.terminals.glance(operation.tty()?);
         Some(self.judge(operation.command()?, look.as_ref()))
+    }
+
+    /// The person may have lowered `max_tier` while the request waited.
+    pub(super) fn check_ceiling(&self, request: &Request) -> Result<(), Failure> {
+        catalogue::find(&request.tool).map_or(Ok(()), |tool| {
+            decide::check_tier(tool, Tier::Destructive, &self.settings.config())
+        })
     }
 
     pub(super) fn check_pause(&self, operation: &Operation) -> Result<(), Failure> {
@@ -176,7 +182,7 @@ impl Gate {
         let facts = scene.as_ref().map(|scene| self.facts(scene)).transpose()?;
         let reasons =
             decide::reasons(operation, facts.as_ref(), verdict.as_ref(), change.as_ref())?;
-        Ok(Case { scene, verdict, change, reasons })
+        Ok(Case { scene, verdict, change, setup: None, reasons })
     }
 
     fn facts<'a>(
@@ -200,4 +206,10 @@ impl Gate {
             protected: look.device.is_some_and(|device| self.presence.is_on(device)),
         })
     }
+}
+
+pub fn changed(what: &str) -> Failure {
+    let message = format!("{what} since the request was made, so nothing was done");
+    let hint = "Look again, and make a new request if it is still needed";
+    Failure::new(Code::TargetChanged, message, hint)
 }

@@ -6,6 +6,7 @@ mod attend;
 mod case;
 mod consent;
 mod decide;
+mod headless;
 mod permit;
 mod person;
 mod presence;
@@ -28,12 +29,14 @@ use self::attend::Patience;
 use self::case::Case;
 pub use self::consent::Consent;
 use self::decide::Access;
+pub use self::headless::Shim;
 pub use self::permit::Permit;
 pub use self::presence::Visitor;
 use crate::action::{Action, Effect, Operation, Outcome, Query, Standing};
 use crate::approval::{self, Queue, Request, Ticket};
 use crate::audit::{Entry, Event};
 use crate::host::Host;
+use crate::process::Processes;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::terminal::{Idleness, Terminals, order};
@@ -47,6 +50,8 @@ pub struct Gate {
     store: Arc<Store>,
     queue: Queue,
     terminals: Terminals,
+    processes: Processes,
+    pub shims: headless::Shims,
     pub presence: presence::Presence,
     /// Fires when something that the menu shows may have changed.
     pub changed: watch::Sender<()>,
@@ -61,6 +66,7 @@ pub struct Call {
     pub tool: String,
     pub host: Host,
     pub host_tier: Tier,
+    pub shim: Arc<Shim>,
     pub began: Instant,
     pub cancelled: CancellationToken,
     pub progress: Box<dyn Fn(&str) + Send + Sync>,
@@ -92,6 +98,8 @@ impl Gate {
         store.transact(|tx| tx.log(&Entry::new("daemon", Event::Started)))?;
         let gate = Arc::new(Self {
             queue: Queue::recover(store.clone(), changed.clone())?,
+            processes: Processes::recover(store.clone())?,
+            shims: headless::Shims::default(),
             settings,
             store,
             terminals,
@@ -131,6 +139,7 @@ impl Gate {
         let is_operation = matches!(action, Action::Operation(_));
         let outcome = async {
             decide::check_tier(tool, call.host_tier, &self.settings.config())?;
+            headless::check_reach(tool.name, &action, &call.shim.settings)?;
             match action {
                 Action::Query(query) => self.answer(call, query).await,
                 Action::Operation(operation) => self.operate(call, operation).await,
@@ -167,6 +176,10 @@ impl Gate {
     /// Forgets closed terminals and old results. Returns whether any terminal is still shared.
     pub fn tidy(&self) -> Result<bool, Failure> {
         self.terminals.tidy();
+        self.processes.tidy();
+        let open = self.queue.open();
+        let pads = open.iter().filter_map(|ticket| ticket.request.launchpad.as_ref());
+        self.shims.tidy(&pads.map(|pad| pad.shim).collect::<Vec<_>>());
         self.queue.forget_old()?;
         self.store.transact(|tx| {
             let (open, closed): (Vec<_>, _) =
@@ -182,7 +195,7 @@ impl Gate {
         operation: Operation,
     ) -> Result<Outcome, Failure> {
         let deadline = call.began + CALL_LIMIT;
-        let examine = || call.unless_cancelled(self.examine(&operation, deadline));
+        let examine = || call.unless_cancelled(self.examine(call, &operation, deadline));
         // Reading is harmless to repeat, so it needs a request only to get the terminal shared.
         let mut examined = None;
         if !operation.writes() {
@@ -205,7 +218,7 @@ impl Gate {
             }
             examined = Some(case);
         }
-        let fingerprint = approval::fingerprint(&call.host, &operation, call.id);
+        let fingerprint = approval::fingerprint(&call.host, &call.shim.digest, &operation, call.id);
         let admission = self.queue.admit(&fingerprint).await;
         let (ticket, joined) = match self.queue.joinable(&fingerprint, call.id)? {
             Some(ticket) => {
@@ -234,6 +247,7 @@ impl Gate {
         deadline: Instant,
     ) -> Result<Outcome, Failure> {
         let ticket = self.queue.find(id)?;
+        headless::check_collector(&ticket.request, &call.host, &call.shim.settings)?;
         let standing = self.attend(call, &ticket, Patience::until(deadline)).await;
         // Another host may fetch a command's output only while it could read the terminal anyway.
         if let (Standing::Ended(Ok(Effect::Ran(_))), Some(target)) =
@@ -263,6 +277,7 @@ impl Gate {
                 host: call.host.clone(),
                 operation,
                 target: case.scene.as_ref().map(case::Scene::target),
+                launchpad: case.setup.as_ref().map(headless::Setup::launchpad),
                 verdict: case.verdict.clone(),
                 reasons: case.reasons.clone(),
                 created_at,

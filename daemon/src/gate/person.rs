@@ -53,6 +53,8 @@ impl Gate {
             paused: self.store.transact(|tx| tx.is_paused())?,
             pending: self.pending(),
             terminals,
+            processes: self.running_processes(),
+            approved_settings: self.store.transact(|tx| tx.count_approved_settings())?,
             hosts: self.presence.hosts().iter().map(ToString::to_string).collect(),
             faults: self.settings.faults().iter().map(ToString::to_string).collect(),
         })
@@ -81,6 +83,7 @@ impl Gate {
         if let Some(target) = &ticket.request.target {
             self.release_requests_for(&target.terminal, consent);
         }
+        self.release_requests_like(&ticket.request, consent);
         Ok(())
     }
 

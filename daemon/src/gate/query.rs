@@ -1,4 +1,4 @@
-//! The actions that are answered at once.
+//! The actions that need no request.
 
 use std::time::Duration;
 
@@ -59,6 +59,10 @@ impl Gate {
             Query::Deny { id, reason } => {
                 self.deny(id, Decider::Agent, reason)?;
                 Outcome::Denied(id)
+            }
+            Query::Processes => Outcome::Processes(self.processes.list(&call.host)),
+            Query::ProcessOutput { id, mode, max_bytes, wait } => {
+                self.read_process(call, &id, mode, max_bytes, wait).await?
             }
             Query::Log { count } => Outcome::Log(self.store.transact(|tx| tx.log_tail(count))?),
         })

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use termgate_proto::client::Connection;
-use termgate_proto::frame::{self, MAX_TO_DAEMON, ReadError};
+use termgate_proto::frame::{self, MAX_ROLE, MAX_TO_DAEMON, ReadError};
 use termgate_proto::wire::{Greeting, Role, VERSION};
 use tokio::io::BufReader;
 use tokio::net::{UnixListener, UnixStream};
@@ -34,14 +34,14 @@ pub async fn serve(listener: UnixListener, gate: Arc<Gate>) {
         }
     }
     connections.close();
-    let _ = timeout(FAREWELL_PATIENCE, connections.wait()).await;
+    let _ = tokio::join!(timeout(FAREWELL_PATIENCE, connections.wait()), gate.close());
 }
 
 async fn converse(stream: UnixStream, gate: Arc<Gate>) {
     let owner = rustix::process::geteuid().as_raw();
     match timeout(INTRODUCTION_PATIENCE, introduce(stream, owner)).await {
-        Ok(Some((connection, pid, Role::Shim { tier }))) => {
-            shim::serve(connection, pid, tier, gate).await
+        Ok(Some((connection, pid, Role::Shim { tier, profile }))) => {
+            shim::serve(connection, pid, tier, *profile, gate).await
         }
         Ok(Some((connection, pid, Role::Cli))) => cli::serve(connection, pid, gate).await,
         Ok(None) | Err(_) => {}
@@ -62,7 +62,7 @@ async fn introduce(stream: UnixStream, owner: u32) -> Option<(Connection, u32, R
     frame::write(&mut writer, &Greeting::ours()).await.ok()?;
     let role = match frame::read::<Greeting>(&mut reader, MAX_TO_DAEMON).await {
         Ok(theirs) if theirs.termgate != VERSION => return None,
-        Ok(_) => frame::read(&mut reader, MAX_TO_DAEMON).await,
+        Ok(_) => frame::read(&mut reader, MAX_ROLE).await,
         Err(error) => Err(error),
     };
     if let Err(ReadError::Unreadable(failure)) = &role {

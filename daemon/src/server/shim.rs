@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use termgate_proto::catalogue::Tier;
 use termgate_proto::client::Connection;
 use termgate_proto::frame::{self, MAX_TO_DAEMON, ReadError};
+use termgate_proto::profile::Profile;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::wire::{self, CallId, FromShim, ToShim};
 use tokio::sync::mpsc;
@@ -17,9 +18,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::gate::{Call, Gate, Visitor};
+use crate::gate::{Call, Gate, Shim, Visitor};
 use crate::host::Host;
-use crate::tools;
+use crate::{os, tools};
 
 const MAX_OPEN_CALLS: usize = 256;
 /// Calls that wait on a request answer at once when the daemon stops. Others get this long.
@@ -29,6 +30,7 @@ struct Session {
     gate: Arc<Gate>,
     host: Host,
     tier: Tier,
+    shim: Arc<Shim>,
     /// Bounded, so that a shim that stops reading holds up only its own calls.
     outbox: mpsc::Sender<ToShim>,
     open: Arc<Mutex<HashMap<CallId, CancellationToken>>>,
@@ -38,14 +40,16 @@ pub async fn serve(
     Connection { mut reader, mut writer }: Connection,
     pid: u32,
     tier: Tier,
+    profile: Profile,
     gate: Arc<Gate>,
 ) {
-    let Some(host) = Host::of_shim(pid) else { return };
+    let (Some(host), Some(process)) = (Host::of_shim(pid), os::process(pid)) else { return };
+    let shim = gate.shims.enter(process.id, &host, profile);
     tracing::info!("{host} connected, with the {tier} tier");
     let terminal = host.process.find().and_then(|process| process.terminal);
     let _visit = gate.presence.enter(Visitor { host: Some(host.clone()), terminal });
     let (outbox, mut outgoing) = mpsc::channel(32);
-    let session = Session { gate, host, tier, outbox, open: Arc::default() };
+    let session = Session { gate, host, tier, shim, outbox, open: Arc::default() };
     let write = async {
         while let Some(message) = outgoing.recv().await {
             if frame::write(&mut writer, &message).await.is_err() {
@@ -95,6 +99,7 @@ impl Session {
             tool,
             host: self.host.calling_itself(client.as_deref()),
             host_tier: self.tier,
+            shim: self.shim.clone(),
             began: now.checked_sub(Duration::from_millis(elapsed_ms)).unwrap_or(now),
             cancelled: CancellationToken::new(),
             progress: Box::new(move |message| {

@@ -18,9 +18,7 @@ pub struct Config {
     pub max_tier: Tier,
     pub approval: Approval,
     pub tmux: Tmux,
-    /// Reserved: hosts have no loosening settings to trust yet.
-    #[serde(rename = "trust_host_settings")]
-    _trust_host_settings: bool,
+    pub trust_host_settings: bool,
     /// Set while the file is broken, when the rest holds the strictest values.
     #[serde(skip)]
     pub fault: Option<Failure>,
@@ -66,7 +64,7 @@ impl Default for Config {
             max_tier: Tier::Destructive,
             approval: Approval::default(),
             tmux: Tmux::default(),
-            _trust_host_settings: false,
+            trust_host_settings: false,
             fault: None,
         }
     }

@@ -1,6 +1,8 @@
 //! Turns each tool call into an [`Action`], and its outcome into that tool's result.
 
+mod process;
 mod render;
+mod render_process;
 mod render_request;
 
 use std::path::PathBuf;
@@ -29,7 +31,7 @@ pub async fn call(gate: &Arc<Gate>, call: &Call, arguments: Value) -> ToolReply 
         Ok(outcome) => render::outcome(outcome),
         Err(failure) => {
             warnings.retain(|warning| *warning != failure);
-            failure.reply(&call.tool)
+            render_process::failure(&call.tool, &failure)
         }
     };
     render::with_warnings(reply, &warnings)
@@ -65,10 +67,7 @@ fn action(arguments: Arguments) -> Result<Action, String> {
             dry_run,
             timeout_seconds,
         }) => {
-            let command = String::from(command);
-            if command.trim().is_empty() {
-                return Err("command: it is blank".into());
-            }
+            let command = command_text(command)?;
             match dry_run {
                 Some(true) => Ask(Query::Judge { tty, command }),
                 _ => Do(Operation::Execute {
@@ -118,7 +117,17 @@ fn action(arguments: Arguments) -> Result<Action, String> {
         Arguments::AuditLogTail(args::Tail { count }) => {
             Ask(Query::Log { count: count.map_or(20, Int::get) })
         }
+        Arguments::RunCommand(arguments) => process::run(arguments)?,
+        Arguments::StartProcess(arguments) => process::start(arguments)?,
+        Arguments::ReadProcess(arguments) => process::read(arguments),
+        Arguments::StopProcess(arguments) => process::stop(arguments),
+        Arguments::ListProcesses(_) => Ask(Query::Processes),
     })
+}
+
+fn command_text(command: impl Into<String>) -> Result<String, String> {
+    let command = command.into();
+    if command.trim().is_empty() { Err("command: it is blank".into()) } else { Ok(command) }
 }
 
 fn seconds<const MIN: u32, const MAX: u32>(count: Int<MIN, MAX>) -> Duration {

@@ -6,7 +6,7 @@ use termgate_proto::control::RequestView;
 use termgate_proto::reply::{Failure, Status, ToolReply};
 use termgate_proto::values::{BackendKind, Level, Tty};
 
-use super::render_request;
+use super::{render_process, render_request};
 use crate::action::{Listed, Outcome};
 use crate::approval::now_ms;
 use crate::policy::{Rule, Verdict};
@@ -47,6 +47,8 @@ pub fn outcome(outcome: Outcome) -> ToolReply {
             };
             object(json!({"tty": tty, "waited_ms": waited.as_millis() as u64, key: true}))
         }
+        Outcome::Processes(summaries) => render_process::list(summaries),
+        Outcome::ProcessOutput(pages) => render_process::output(pages),
         Outcome::Request { request, standing, joined } => {
             render_request::render(&request, standing, joined)
         }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 use termgate_proto::reply::{Status, ToolReply};
 
 use super::render::{object, success};
-use crate::action::{Effect, Standing};
+use super::render_process;
+use crate::action::{Effect, Operation, Standing};
 use crate::approval::Request;
 use crate::policy::Change;
 use crate::terminal::{Output, Ran};
@@ -18,12 +19,13 @@ pub fn render(request: &Request, standing: Standing, joined: bool) -> ToolReply 
             let text = format!("pending: request {id} ({}). {next}.", request.title());
             success(text, json!({"status": Status::Pending, "note": next}))
         }
+        Standing::Working(output) => render_process::working(request, &output),
         Standing::Running { output, wants_input } => running(request, output, wants_input),
         Standing::Ended(Ok(effect)) => done(request, effect),
-        Standing::Ended(Err(failure)) => failure.reply(&request.tool),
+        Standing::Ended(Err(failure)) => render_process::failure(&request.tool, &failure),
     };
     reply.structured["id"] = json!(id);
-    if request.operation.command().is_some() {
+    if let Operation::Execute { .. } = request.operation {
         let absent = [
             ("output", json!("")),
             ("exit_code", Value::Null),
@@ -42,7 +44,7 @@ pub fn render(request: &Request, standing: Standing, joined: bool) -> ToolReply 
             .notices
             .push(format!("This call joined the identical request {id}, which acts only once."));
     }
-    reply
+    render_process::completed(&request.tool, reply)
 }
 
 fn running(request: &Request, Output { text, truncated }: Output, wants_input: bool) -> ToolReply {
@@ -62,6 +64,9 @@ fn done(request: &Request, effect: Effect) -> ToolReply {
     let tty = request.operation.tty().map(ToString::to_string).unwrap_or_default();
     let (text, mut fields) = match effect {
         Effect::Ran(ran) => return command(request, &tty, ran),
+        Effect::Finished(finished) => return render_process::finished(request, finished),
+        Effect::Started { process_id, pid, started_at, label } => return render_process::started(process_id, pid, started_at, label),
+        Effect::Stopped { process_id, exit_code, felled } => return render_process::stopped(process_id, exit_code, felled),
         Effect::Opened { tty, backend, window_id, name } => {
             return object(
                 json!({"status": Status::Done, "tty": tty, "windowId": window_id, "backend": backend, "name": name}),

@@ -15,7 +15,8 @@ pub struct Card {
     /// One line that stands for the whole request. It may be cut short.
     pub headline: String,
     pub warnings: Vec<String>,
-    /// The whole command or pattern. Each line has a prefix, so none can pass for one of ours.
+    /// The whole command, with its input and any settings, or the pattern. Each line has a prefix,
+    /// so none can pass for one of ours.
     pub subject: Vec<String>,
     pub details: Vec<String>,
 }
@@ -34,6 +35,7 @@ impl Card {
                 .zip(view.tty.as_ref())
                 .map(|(name, tty)| format!("Terminal: {name} ({tty})")),
             view.cwd.as_ref().map(|cwd| format!("Folder: {cwd}")),
+            view.shell.as_ref().map(|shell| format!("Shell: {shell}, with no terminal")),
             Some(format!(
                 "From: {}{}",
                 view.host,
@@ -47,10 +49,9 @@ impl Card {
             title: view.title.clone(),
             headline: format!("{mark}{}: {}", view.title, abridged(what, 40)),
             warnings: view.warnings.iter().flat_map(|line| lay_out(line, "⚠ ", "   ")).collect(),
-            subject: subject
-                .iter()
-                .flat_map(|text| text.split('\n'))
-                .flat_map(|line| lay_out(line, prefix, "↪ "))
+            subject: quote(subject, prefix)
+                .chain(quote(view.stdin.as_ref(), "stdin: "))
+                .chain(view.settings.iter().flat_map(|line| lay_out(line, "│ ", "↪ ")))
                 .collect(),
             details: details.flat_map(|line| lay_out(line, "", "   ")).collect(),
         }
@@ -59,6 +60,11 @@ impl Card {
     pub fn fits_in_menu(&self) -> bool {
         self.warnings.len() + self.subject.len() + self.details.len() <= MAX_MENU_LINES
     }
+}
+
+fn quote(text: Option<&String>, prefix: &str) -> impl Iterator<Item = String> {
+    let lines = text.into_iter().flat_map(|text| text.split('\n'));
+    lines.flat_map(move |line| lay_out(line, prefix, "↪ "))
 }
 
 pub fn lay_out(line: &str, first: &str, rest: &str) -> Vec<String> {

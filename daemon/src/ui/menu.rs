@@ -1,7 +1,7 @@
 //! What is in the menu.
 
 use serde::{Deserialize, Serialize};
-use termgate_proto::control::{Overview, RequestView, TerminalView};
+use termgate_proto::control::{Overview, ProcessView, RequestView, TerminalView};
 use termgate_proto::values::{RequestId, Tty};
 
 use super::card::{Card, lay_out, short_id};
@@ -15,6 +15,8 @@ pub enum Click {
     Deny(RequestId),
     SetShared { tty: Tty, pid: u32, shared: bool },
     LookForTerminals,
+    StopProcess(String),
+    ForgetHostSettings,
     Pause,
     Resume,
     Quit,
@@ -36,7 +38,7 @@ impl Click {
 }
 
 pub fn build(overview: &Overview) -> TrayState {
-    let Overview { paused, pending, terminals, faults, .. } = overview;
+    let Overview { paused, pending, terminals, processes, faults, .. } = overview;
     let waiting = match pending.len() {
         0 => "No requests waiting".into(),
         1 => "1 request waiting".into(),
@@ -62,6 +64,15 @@ pub fn build(overview: &Overview) -> TrayState {
         None,
     )]);
     menu.push(Item::Submenu { label: "Share a terminal".into(), items: others.collect() });
+
+    if !processes.is_empty() {
+        menu.extend([Item::Separator, note("Running for agents")]);
+        menu.extend(processes.iter().map(process));
+    }
+    if overview.approved_settings > 0 {
+        let label = format!("Forget approved host settings ({})", overview.approved_settings);
+        menu.extend([Item::Separator, Click::ForgetHostSettings.entry(&label, true, None)]);
+    }
 
     let toggle = if *paused { Click::Resume } else { Click::Pause };
     menu.extend([
@@ -100,6 +111,22 @@ fn request(view: &RequestView, paused: bool) -> Item {
 fn terminal(view: &TerminalView) -> Item {
     let click = Click::SetShared { tty: view.tty.clone(), pid: view.pid, shared: !view.shared };
     click.entry(&format!("{} ({})", abridged(&view.name, 50), view.tty), true, Some(view.shared))
+}
+
+fn process(view: &ProcessView) -> Item {
+    let exited = if view.orphaned { ", which has exited" } else { "" };
+    let facts = [
+        Some(format!("$ {}", abridged(&view.command, 250))),
+        view.label.as_ref().map(|label| format!("Label: {label}")),
+        Some(format!("Folder: {}", view.cwd)),
+        Some(format!("From: {}{exited}", view.host)),
+    ];
+    let lines = facts.iter().flatten().flat_map(|fact| lay_out(fact, "", "   "));
+    let stop = Click::StopProcess(view.id.clone()).entry("Stop", true, None);
+    Item::Submenu {
+        label: format!("{} (pid {})", abridged(&view.command, 40), view.pid),
+        items: lines.map(|line| note(&line)).chain([Item::Separator, stop]).collect(),
+    }
 }
 
 fn note(text: &str) -> Item {

@@ -139,6 +139,8 @@ async fn carry_out(gate: &Gate, click: Click, consent: Consent) -> Result<(), Fa
             terminal => gate.unshare(&terminal, Decider::Menu)?,
         },
         Click::LookForTerminals => drop(gate.look_for_terminals().await),
+        Click::StopProcess(id) => gate.stop_for_person(&id, Decider::Menu).await?,
+        Click::ForgetHostSettings => gate.forget_approved_settings(Decider::Menu)?,
         Click::Pause => gate.pause(Decider::Menu)?,
         Click::Resume => gate.resume(consent)?,
         Click::Quit => gate.stopping.cancel(),

@@ -1,0 +1,56 @@
+//! The variables that a child gets: its host's, less those that it must not have.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+use termgate_proto::profile::HostSettings;
+
+pub type Variables = BTreeMap<OsString, OsString>;
+
+/// With one of these, a command that was judged by its text could run something else.
+/// A `*` stands for any text, here and below.
+#[rustfmt::skip]
+const LOAD_CODE: &[&str] = &[
+    "LD_*", "DYLD_*", "GCONV_PATH",
+    "BASH_ENV", "BASH_FUNC_*", "BASHOPTS", "SHELLOPTS", "ENV", "PS4", "PROMPT_COMMAND", "IFS",
+    "CDPATH", "GLOBIGNORE", "ZDOTDIR", "FPATH", "NULLCMD", "READNULLCMD",
+    "GIT_CONFIG*", "GIT_EXEC_PATH", "GIT_EXTERNAL_DIFF", "GIT_SSH*", "GIT_PROXY_COMMAND",
+    "*PAGER", "*ASKPASS", "LESSOPEN", "LESSCLOSE", "RIPGREP_CONFIG_PATH", "TAR_OPTIONS",
+    "NODE_OPTIONS", "NODE_PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PERL5*", "PERLLIB",
+    "RUBYOPT", "RUBYLIB", "JAVA_TOOL_OPTIONS", "*JAVA_OPTIONS", "DOTNET_STARTUP_HOOKS",
+    "PSModulePath",
+];
+const CREDENTIALS: &[&str] =
+    &["*_TOKEN", "*_API_KEY", "*_ACCESS_KEY", "*_PRIVATE_KEY", "*SECRET*", "*PASSWORD*"];
+
+/// `unasked` is for a command that the person has not seen.
+pub fn for_child(host: &Variables, settings: &HostSettings, unasked: bool) -> Variables {
+    let mut variables = host.clone();
+    variables.retain(|name, _| {
+        let scrubbed = match &settings.env_scrub[..] {
+            [] => settings.unattended && is_among(name, CREDENTIALS),
+            names => names.iter().any(|scrubbed| name == scrubbed.as_str()),
+        };
+        !(scrubbed || (unasked && is_among(name, LOAD_CODE)))
+    });
+    // The agent picks the folder, so a relative entry would let it pick the program too.
+    if unasked && let Some(path) = variables.remove(OsStr::new("PATH")) {
+        let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+        let path = std::env::join_paths(folders).ok().filter(|path| !path.is_empty());
+        variables.insert("PATH".into(), path.unwrap_or("/usr/bin:/bin".into()));
+    }
+    variables
+}
+
+fn is_among(name: &OsStr, patterns: &[&str]) -> bool {
+    let name = name.to_string_lossy();
+    patterns.iter().any(|pattern| {
+        let text = pattern.trim_matches('*');
+        match (pattern.starts_with('*'), pattern.ends_with('*')) {
+            (true, true) => name.contains(text),
+            (true, false) => name.ends_with(text),
+            (false, true) => name.starts_with(text),
+            (false, false) => name == text,
+        }
+    })
+}

@@ -1,0 +1,74 @@
+//! A command that is waited for.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use termgate_proto::reply::Failure;
+
+use super::order::{Peek, Spawn};
+use super::tree::Reach;
+use super::{Both, GRACE, Job, Processes};
+use crate::gate::Permit;
+
+/// Stored as a request's result, so this is a file format.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Finished {
+    pub exit_code: Option<i32>,
+    pub output: Both<Printed>,
+    pub duration_ms: u64,
+    /// Why it was ended early.
+    pub cut_short: Option<Failure>,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Printed {
+    pub text: String,
+    pub truncated: bool,
+}
+
+impl Processes {
+    /// Runs until the shell exits, or `interruption` gives a reason to end it.
+    pub async fn run(
+        &self,
+        permit: Permit<Spawn>,
+        on_start: impl FnOnce(&Arc<Job>),
+        interruption: impl Future<Output = Failure>,
+    ) -> Result<Finished, Failure> {
+        let job = self.start(permit)?;
+        on_start(&job);
+        let cut_short = tokio::select! {
+            biased;
+            () = job.exited() => None,
+            why = interruption => Some(why),
+        };
+        let note = if cut_short.is_some() {
+            (!job.end(GRACE).await.whole).then_some("Some of its processes could not be ended")
+        } else if job.was_stopped_by_person() {
+            job.end(GRACE).await;
+            Some("The person stopped it. Do not run it again unless they ask you to")
+        } else if !job.is_over() {
+            job.tree.end(Reach::Session, GRACE).await;
+            Some("What it left running was ended; start_background_process keeps a process")
+        } else {
+            None
+        };
+        self.forget(&job);
+        let duration = job.exit().map_or(job.began.elapsed(), |exit| exit.after);
+        Ok(Finished {
+            exit_code: job.exit().and_then(|exit| exit.code),
+            output: printed(&job),
+            duration_ms: duration.as_millis() as u64,
+            cut_short,
+            note: note.map(String::from),
+        })
+    }
+
+    pub fn peek(&self, permit: Permit<Peek>) -> Both<Printed> {
+        printed(&permit.redeem().0)
+    }
+}
+
+fn printed(job: &Job) -> Both<Printed> {
+    job.streams.each(|stream| stream.lock().printed())
+}

@@ -1,0 +1,173 @@
+//! One command's processes, from spawning until the last has gone.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Child;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::order::{Manner, Spawn};
+use super::stream::Stream;
+use super::tree::{Felled, MARK_VARIABLE, Reach, Tree};
+use super::{Both, Site};
+use crate::host::Host;
+use crate::os::{self, ProcessId};
+
+/// How long output may follow the shell's exit, while something that it started holds the pipes.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(1);
+const CHECK_EVERY: Duration = Duration::from_millis(100);
+
+pub struct Job {
+    /// `p_` and eight hex digits.
+    pub id: String,
+    pub pid: u32,
+    pub host: Host,
+    pub command: String,
+    pub site: Site,
+    pub manner: Manner,
+    pub started_at: String,
+    pub began: Instant,
+    pub(super) tree: Tree,
+    pub(super) streams: Both<Mutex<Stream>>,
+    /// Also fires for each piece of output.
+    pub(super) state: watch::Sender<State>,
+    pub(super) stopped_by_person: AtomicBool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct State {
+    /// The shell's. Its output has been taken in by then.
+    pub exit: Option<Exit>,
+    /// Nothing is left in the shell's session.
+    pub is_over: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Exit {
+    /// Minus the signal's number, if one ended it.
+    pub code: Option<i32>,
+    pub after: Duration,
+}
+
+impl Job {
+    pub(super) fn spawn(order: Spawn, mark: String) -> io::Result<Arc<Self>> {
+        let Spawn { host, command, stdin, site, variables, manner } = order;
+        let mut line = os::disclaimed(site.program.as_ref());
+        let mut shell = std::process::Command::new(line.remove(0));
+        shell.args(line).args(site.options()).arg(&command).current_dir(&site.cwd);
+        shell.env_clear().envs(variables).env("PWD", &site.cwd).env(MARK_VARIABLE, &mark);
+        shell.stdin(if stdin.is_some() { Stdio::piped() } else { Stdio::null() });
+        shell.stdout(Stdio::piped()).stderr(Stdio::piped());
+        os::detach(&mut shell);
+        let mut child = tokio::process::Command::from(shell).spawn()?;
+        if let Some((mut pipe, text)) = child.stdin.take().zip(stdin) {
+            // A command need not read it all.
+            tokio::spawn(async move { drop(pipe.write_all(text.as_bytes()).await) });
+        }
+        let pid = child.id().ok_or(io::ErrorKind::NotFound)?;
+        // One that has already exited shows no start time, but its session may live on.
+        let leader = os::process(pid).map_or(ProcessId { pid, started: 0 }, |shell| shell.id);
+        let stream = || Mutex::new(Stream::new(&manner));
+        let job = Arc::new(Self {
+            id: format!("p_{}", &mark[..8]),
+            pid,
+            host,
+            command,
+            site,
+            started_at: format!("{:.3}", jiff::Timestamp::now()),
+            began: Instant::now(),
+            tree: Tree { mark, leader: Some(leader) },
+            streams: Both { stdout: stream(), stderr: stream() },
+            manner,
+            state: watch::Sender::default(),
+            stopped_by_person: AtomicBool::new(false),
+        });
+        tokio::spawn(job.clone().supervise(child));
+        Ok(job)
+    }
+
+    pub fn is_background(&self) -> bool {
+        matches!(self.manner, Manner::Background { .. })
+    }
+
+    pub fn label(&self) -> Option<String> {
+        match &self.manner {
+            Manner::Background { label, .. } => label.clone(),
+            Manner::Foreground { .. } => None,
+        }
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
+        self.state.borrow().exit
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.state.borrow().is_over
+    }
+
+    pub fn was_stopped_by_person(&self) -> bool {
+        self.stopped_by_person.load(Ordering::SeqCst)
+    }
+
+    pub async fn exited(&self) {
+        let _ = self.state.subscribe().wait_for(|state| state.exit.is_some()).await;
+    }
+
+    pub async fn over(&self) {
+        let _ = self.state.subscribe().wait_for(|state| state.is_over).await;
+    }
+
+    /// Ends all that it started.
+    pub(super) async fn end(&self, grace: Duration) -> Felled {
+        let reach = if self.is_over() { Reach::Leftovers } else { Reach::Everything };
+        let felled = self.tree.end(reach, grace).await;
+        if felled.whole {
+            self.over().await;
+        }
+        felled
+    }
+
+    async fn supervise(self: Arc<Self>, mut child: Child) {
+        let stdout = self.take_in(child.stdout.take(), &self.streams.stdout);
+        let stderr = self.take_in(child.stderr.take(), &self.streams.stderr);
+        let output = async { tokio::join!(stdout, stderr) }.shared();
+        let follow = async {
+            let status = child.wait().await.ok();
+            let code = status.and_then(|status| status.code().or(status.signal().map(|n| -n)));
+            let exit = Some(Exit { code, after: self.began.elapsed() });
+            let _ = timeout(DRAIN_PATIENCE, output.clone()).await;
+            self.streams.each(|stream| stream.lock().flush());
+            loop {
+                let left = self.tree.members(Reach::Session).await;
+                self.state.send_replace(State { exit, is_over: left.is_empty() });
+                if left.is_empty() {
+                    return;
+                }
+                while left.iter().all(|process| process.is_alive()) {
+                    sleep(CHECK_EVERY).await;
+                }
+            }
+        };
+        tokio::join!(output.clone(), follow);
+    }
+
+    async fn take_in(&self, pipe: Option<impl AsyncRead + Unpin>, stream: &Mutex<Stream>) {
+        let Some(mut pipe) = pipe else { return };
+        let mut buffer = vec![0; 64 * 1024];
+        while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
+            stream.lock().feed(&buffer[..count]);
+            self.state.send_modify(|_| ());
+            // A flood must not hold up other calls.
+            tokio::task::yield_now().await;
+        }
+        stream.lock().flush();
+    }
+}

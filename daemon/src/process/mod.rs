@@ -1,0 +1,156 @@
+//! Headless commands: a fresh shell on pipes, with no terminal. It does not know what is allowed.
+
+mod background;
+pub mod environment;
+mod foreground;
+mod job;
+pub mod order;
+mod ring;
+mod site;
+mod stream;
+mod tree;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use termgate_proto::reply::{Code, Failure};
+
+pub use self::background::{Pages, Summary};
+pub use self::environment::Variables;
+pub use self::foreground::{Finished, Printed};
+pub use self::job::{Exit, Job};
+use self::order::{Manner, Spawn, Stop};
+pub use self::ring::Page;
+pub use self::site::Site;
+use self::tree::Reach;
+pub use self::tree::{Felled, Tree};
+use crate::audit::{Entry, Event};
+use crate::gate::Permit;
+use crate::host::Host;
+use crate::store::Store;
+
+/// From SIGTERM to SIGKILL, where nobody has named a time.
+pub const GRACE: Duration = Duration::from_secs(2);
+/// For each host. Their output is held in memory.
+const MAX_FINISHED: usize = 20;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Both<T> {
+    pub stdout: T,
+    pub stderr: T,
+}
+
+impl<T> Both<T> {
+    fn each<U>(&self, work: impl Fn(&T) -> U) -> Both<U> {
+        Both { stdout: work(&self.stdout), stderr: work(&self.stderr) }
+    }
+
+    pub fn named(&self) -> [(&'static str, &T); 2] {
+        [("stdout", &self.stdout), ("stderr", &self.stderr)]
+    }
+}
+
+pub struct Processes {
+    store: Arc<Store>,
+    /// Oldest first.
+    jobs: Mutex<Vec<Arc<Job>>>,
+}
+
+impl Processes {
+    /// Sets about ending what a daemon that crashed has left running.
+    pub fn recover(store: Arc<Store>) -> Result<Self, Failure> {
+        for tree in store.transact(|tx| tx.trees())? {
+            let store = store.clone();
+            tokio::spawn(async move {
+                let found = !tree.members(Reach::Leftovers).await.is_empty();
+                let whole = tree.end(Reach::Leftovers, GRACE).await.whole;
+                let outcome = if whole { Event::Success } else { Event::Error };
+                let _ = store.transact(|tx| {
+                    tx.forget_tree(&tree)?;
+                    if found { tx.log(&Entry::new("end_leftovers", outcome)) } else { Ok(()) }
+                });
+            });
+        }
+        Ok(Self { store, jobs: Mutex::default() })
+    }
+
+    pub fn start(&self, permit: Permit<Spawn>) -> Result<Arc<Job>, Failure> {
+        let order = permit.redeem();
+        // Held throughout, so that two starts cannot both take the last place.
+        let mut jobs = self.jobs.lock();
+        if let Manner::Background { limit, .. } = order.manner {
+            check_room(&jobs, &order.host, limit)?;
+        }
+        // Recorded first, so that no crash leaves a process that the next daemon cannot find.
+        let tree = Tree { mark: uuid::Uuid::new_v4().simple().to_string(), leader: None };
+        self.store.transact(|tx| tx.set_tree(&tree))?;
+        let what = format!("{} in {}", order.site.program, order.site.cwd);
+        let job = Job::spawn(order, tree.mark.clone()).map_err(|error| {
+            let _ = self.store.transact(|tx| tx.forget_tree(&tree));
+            let hint = "Nothing was run. Check that the shell runs, and that the folder can be entered";
+            Failure::new(Code::InternalError, format!("cannot start {what}: {error}"), hint)
+        })?;
+        let _ = self.store.transact(|tx| tx.set_tree(&job.tree));
+        jobs.push(job.clone());
+        let finished: Vec<_> =
+            backgrounds(&jobs, &job.host).filter(|job| job.is_over()).cloned().collect();
+        drop(jobs);
+        finished.iter().rev().skip(MAX_FINISHED).for_each(|old| self.forget(old));
+        Ok(job)
+    }
+
+    pub async fn stop(&self, permit: Permit<Stop>) -> Felled {
+        let Stop { job, grace, by_person } = permit.redeem();
+        job.stopped_by_person.fetch_or(by_person, Ordering::SeqCst);
+        job.end(grace).await
+    }
+
+    pub fn check_room(&self, host: &Host, limit: u32) -> Result<(), Failure> {
+        check_room(&self.jobs.lock(), host, limit)
+    }
+
+    pub fn all(&self) -> Vec<Arc<Job>> {
+        self.jobs.lock().clone()
+    }
+
+    /// Ends everything, for a daemon that is stopping.
+    pub async fn close(&self) {
+        let end = async |job: Arc<Job>| {
+            job.end(GRACE).await;
+            self.forget(&job);
+        };
+        join_all(self.all().into_iter().map(end)).await;
+    }
+
+    /// Drops the output that nobody is left to read.
+    pub fn tidy(&self) {
+        let is_stale = |job: &&Arc<Job>| job.is_over() && !job.host.process.is_alive();
+        self.all().iter().filter(is_stale).for_each(|job| self.forget(job));
+    }
+
+    fn forget(&self, job: &Arc<Job>) {
+        self.jobs.lock().retain(|other| !Arc::ptr_eq(other, job));
+        let _ = self.store.transact(|tx| tx.forget_tree(&job.tree));
+    }
+}
+
+fn backgrounds<'a>(jobs: &'a [Arc<Job>], host: &Host) -> impl Iterator<Item = &'a Arc<Job>> {
+    jobs.iter().filter(|job| job.is_background() && job.host.process == host.process)
+}
+
+fn check_room(jobs: &[Arc<Job>], host: &Host, limit: u32) -> Result<(), Failure> {
+    let live: Vec<_> =
+        backgrounds(jobs, host).filter(|job| !job.is_over()).map(|job| &*job.id).collect();
+    if live.len() < limit as usize {
+        return Ok(());
+    }
+    Err(Failure::new(
+        Code::BackgroundLimit,
+        format!("this host may have {limit} background processes, and has [{}]", live.join(", ")),
+        "End one with stop_process. The limit is TERMINAL_MCP_MAX_BACKGROUND",
+    ))
+}

@@ -1,0 +1,43 @@
+//! What a [`Permit`](crate::gate::Permit) can allow of a process.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use termgate_proto::values::ReadMode;
+
+use super::{Job, Site, Variables};
+use crate::host::Host;
+
+pub struct Spawn {
+    pub host: Host,
+    pub command: String,
+    pub stdin: Option<String>,
+    pub site: Site,
+    pub variables: Variables,
+    pub manner: Manner,
+}
+
+#[derive(Clone)]
+pub enum Manner {
+    /// Keeps the start and the end of each stream.
+    Foreground { max_bytes: usize },
+    /// Keeps the newest of each stream. `limit` is how many the host may have at once.
+    Background { label: Option<String>, buffer_bytes: usize, limit: u32 },
+}
+
+/// Reads what a foreground command has printed so far.
+pub struct Peek(pub Arc<Job>);
+
+pub struct Read {
+    pub job: Arc<Job>,
+    pub mode: ReadMode,
+    pub max_bytes: usize,
+    pub wait: Duration,
+}
+
+pub struct Stop {
+    pub job: Arc<Job>,
+    /// From SIGTERM to SIGKILL.
+    pub grace: Duration,
+    pub by_person: bool,
+}

@@ -1,0 +1,118 @@
+//! One of a command's output streams: bytes in, and a bounded amount of clean text kept.
+
+use std::time::{Duration, Instant};
+
+use super::Printed;
+use super::order::Manner;
+use super::ring::Ring;
+use crate::output::{Cleaner, Excerpt, Output};
+
+/// After this much silence an unfinished line is a prompt or a status, and worth reading.
+pub const PAUSE: Duration = Duration::from_millis(200);
+
+pub struct Stream {
+    cleaner: Cleaner,
+    kept: Kept,
+    /// The unfinished text that was kept ahead of its time.
+    advance: String,
+    last_fed: Instant,
+}
+
+enum Kept {
+    Ends(Excerpt),
+    Newest(Ring),
+}
+
+impl Stream {
+    pub fn new(manner: &Manner) -> Self {
+        let kept = match *manner {
+            Manner::Foreground { max_bytes } => {
+                Kept::Ends(Excerpt::new(max_bytes / 4, max_bytes - max_bytes / 4))
+            }
+            Manner::Background { buffer_bytes, .. } => Kept::Newest(Ring::new(buffer_bytes)),
+        };
+        Self { cleaner: Cleaner::default(), kept, advance: String::new(), last_fed: Instant::now() }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.last_fed = Instant::now();
+        self.cleaner.feed(bytes);
+        self.keep_settled();
+    }
+
+    /// Keeps all that has been printed, although it may yet be redrawn.
+    pub fn flush(&mut self) {
+        self.cleaner.settle_finished_lines();
+        self.keep_settled();
+        let live = self.cleaner.live();
+        if !live.is_empty() {
+            self.keep(&live);
+            self.advance = live;
+        }
+    }
+
+    /// A foreground command's text so far.
+    pub fn printed(&mut self) -> Printed {
+        self.catch_up();
+        let Kept::Ends(excerpt) = &self.kept else { return Printed::default() };
+        let Output { text, truncated, .. } = excerpt.clone().finish();
+        Printed { text, truncated }
+    }
+
+    /// A background command's text so far.
+    pub fn ring(&mut self) -> Option<&mut Ring> {
+        self.catch_up();
+        match &mut self.kept {
+            Kept::Newest(ring) => Some(ring),
+            Kept::Ends(_) => None,
+        }
+    }
+
+    fn catch_up(&mut self) {
+        self.cleaner.settle_finished_lines();
+        self.keep_settled();
+        if self.last_fed.elapsed() >= PAUSE {
+            self.flush();
+        }
+    }
+
+    fn keep_settled(&mut self) {
+        let settled = self.cleaner.take_settled();
+        if !settled.is_empty() {
+            self.keep(&settled);
+        }
+    }
+
+    /// Leaves out what was kept in advance. If that has been redrawn, this starts a new line.
+    fn keep(&mut self, text: &str) {
+        match text.strip_prefix(&std::mem::take(&mut self.advance)) {
+            Some(rest) => self.kept.push(rest),
+            None => self.kept.push(&format!("\n{text}")),
+        }
+    }
+}
+
+impl Kept {
+    /// The one way in for a stream's text: each piece comes once, in order, before any cutting.
+    fn push(&mut self, text: &str) {
+        match self {
+            Self::Ends(excerpt) => excerpt.push(text),
+            Self::Newest(ring) => ring.push(text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unfinished_line_that_was_read_is_not_repeated() {
+        let mut stream = Stream::new(&Manner::Foreground { max_bytes: 100 });
+        for piece in ["Name", "", ": x\n10%", "\r\x1b[", "K99%\r", "done\n"] {
+            stream.feed(piece.as_bytes());
+            stream.flush();
+        }
+        assert_eq!(stream.printed().text, "Name: x\n10%\n99%\ndone\n");
+    }
+}

@@ -1,0 +1,59 @@
+//! lmstudio-terminal-mcp's five tools, as actions.
+
+use std::time::Duration;
+
+use termgate_proto::args;
+use termgate_proto::values::{Int, ReadMode, Shell, Text};
+
+use super::{command_text, seconds};
+use crate::action::{Action, Launch, Mode, Operation, Query};
+
+pub fn run(arguments: args::RunCommand) -> Result<Action, String> {
+    let args::RunCommand { command, shell, cwd, timeout_sec, stdin, max_bytes_per_stream } =
+        arguments;
+    let mode = Mode::Foreground {
+        timeout: timeout_sec.map_or(Duration::from_secs(60), seconds),
+        max_bytes: max_bytes_per_stream.map(Int::get),
+    };
+    Ok(launch(command_text(command)?, shell, given(cwd), given(stdin), mode))
+}
+
+pub fn start(arguments: args::StartProcess) -> Result<Action, String> {
+    let args::StartProcess { command, shell, cwd, label } = arguments;
+    let mode = Mode::Background { label: given(label) };
+    Ok(launch(command_text(command)?, shell, given(cwd), None, mode))
+}
+
+pub fn read(arguments: args::ReadProcess) -> Action {
+    let args::ReadProcess { process_id, mode, max_bytes_per_stream, wait_sec } = arguments;
+    Action::Query(Query::ProcessOutput {
+        id: process_id.into(),
+        mode: mode.unwrap_or(ReadMode::SinceLastRead),
+        max_bytes: max_bytes_per_stream.map_or(64_000, Int::get) as usize,
+        wait: wait_sec.map(|wait| wait.0).unwrap_or_default(),
+    })
+}
+
+pub fn stop(args::StopProcess { process_id, force, timeout_sec }: args::StopProcess) -> Action {
+    let grace = match force {
+        Some(true) => Duration::ZERO,
+        _ => timeout_sec.map_or(Duration::from_secs(5), seconds),
+    };
+    Action::Operation(Operation::Stop { id: process_id.into(), grace })
+}
+
+fn launch(
+    command: String,
+    shell: Option<Shell>,
+    cwd: Option<String>,
+    stdin: Option<String>,
+    mode: Mode,
+) -> Action {
+    let shell = shell.unwrap_or(Shell::Auto);
+    Action::Operation(Operation::Launch(Launch { command, shell, cwd, stdin, mode }))
+}
+
+/// Small models fill an optional argument with an empty string.
+fn given<const MAX: usize>(text: Option<Text<0, MAX>>) -> Option<String> {
+    text.map(String::from).filter(|text| !text.is_empty())
+}
