@@ -9,6 +9,7 @@ mod gate;
 mod host;
 mod keyed_lock;
 mod os;
+mod output;
 mod policy;
 mod server;
 mod service;

@@ -79,6 +79,9 @@ enum Command {
         #[arg(long)]
         headless: bool,
     },
+    /// Become another program, without termgate's macOS permissions
+    #[command(hide = true)]
+    Disclaim { command: Vec<std::ffi::OsString> },
 }
 
 pub fn main() -> ExitCode {
@@ -97,6 +100,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<()> {
     let paths = &Paths::from_env()?;
     match command {
+        Command::Disclaim { command } => Err(crate::os::exec_disclaimed(&command).into()),
         Command::Status { json } => remote::status(paths, json),
         Command::Pending { json } => remote::pending(paths, json),
         Command::Approve { id } => remote::approve(paths, id),

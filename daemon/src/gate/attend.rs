@@ -96,7 +96,7 @@ impl Gate {
                 let target = ticket.request.target.as_ref();
                 let output = match target.map(|target| self.access(&target.terminal)) {
                     Some(Ok(Access::Shared)) => run.output_so_far().await,
-                    _ => Output { text: String::new(), truncated: true },
+                    _ => Output::lost(),
                 };
                 Standing::Running { output, wants_input }
             }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use system::UTF8_LOCALE;
 pub use system::desktop::{EventLoop, Notifier, Tray, has_desktop, menu_bar_is_visible};
 pub use system::process::{arguments, children, cwd, process};
+pub use system::responsibility::{disclaimed, exec_disclaimed};
 pub use tray::{Clicked, Item, TrayState};
 pub use unix::{
     Signal, TtyMode, detach, discard_input, has_unread_input, pollable, signal, tty_mode,

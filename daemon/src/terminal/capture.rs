@@ -5,9 +5,9 @@ use std::sync::Arc;
 use termgate_proto::reply::Failure;
 
 use super::Terminal;
-use super::excerpt::{Excerpt, Output};
 use super::tap::Tap;
 use super::transcript::{Marks, Transcript};
+use crate::output::{Excerpt, Output};
 
 pub enum Capture {
     Stream(Arc<Tap>),
@@ -52,13 +52,25 @@ impl Capture {
 
     pub async fn output(&self, terminal: &Terminal) -> Output {
         match self {
-            Self::Stream(tap) => tap.transcript().output(),
+            Self::Stream(tap) => {
+                let transcript = tap.transcript();
+                let (settled, live) = transcript.text();
+                let mut excerpt = settled.fit_into(Excerpt::default());
+                excerpt.push(&live);
+                finish(excerpt)
+            }
             Self::Compare(landmark) => match terminal.screen(None).await {
                 Ok(screen) => landmark.output_in(&screen.lines),
-                Err(_) => Output { text: String::new(), truncated: true },
+                Err(_) => Output::lost(),
             },
         }
     }
+}
+
+fn finish(excerpt: Excerpt) -> Output {
+    let mut output = excerpt.finish();
+    output.text.truncate(output.text.trim_end_matches('\n').len());
+    output
 }
 
 impl Landmark {
@@ -84,7 +96,7 @@ impl Landmark {
             excerpt.push(line);
             excerpt.push("\n");
         }
-        let mut output = excerpt.finish();
+        let mut output = finish(excerpt);
         if after == self.before {
             output.text.clear();
         } else if typed_at.is_none() {

@@ -7,7 +7,6 @@ pub mod builtin;
 mod capture;
 #[cfg(test)]
 mod contract;
-mod excerpt;
 mod handle;
 mod look;
 mod poll;
@@ -31,7 +30,6 @@ use termgate_proto::values::{BackendKind, Tty};
 
 pub use self::backend::Backend;
 use self::backend::Tab;
-pub use self::excerpt::Output;
 pub use self::handle::{Terminal, TerminalId};
 pub use self::look::{Look, State};
 pub use self::read::{Range, Reading};
@@ -41,6 +39,7 @@ use self::shell::{Hooks, Shell};
 use crate::gate::Permit;
 use crate::keyed_lock::KeyedLock;
 use crate::os;
+pub use crate::output::Output;
 
 /// How long a new shell gets to read its start-up files.
 const START_PATIENCE: Duration = Duration::from_secs(10);

@@ -9,12 +9,12 @@ use termgate_proto::reply::{Code, Failure};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::capture::Capture;
-use super::excerpt::Output;
 use super::poll::{self, Backoff};
 use super::shell::{Channel, Hooks, MAX_TYPED_BYTES, Shell};
 use super::tap::Tap;
 use super::{Look, State, Terminal, order};
 use crate::os::{self, ProcessId};
+use crate::output::Output;
 
 /// How often a running command's terminal is looked at. Its end is noticed without this.
 const LOOK_EVERY: Duration = Duration::from_millis(250);

@@ -45,7 +45,11 @@ pub fn render(request: &Request, standing: Standing, joined: bool) -> ToolReply 
     reply
 }
 
-fn running(request: &Request, Output { text, truncated }: Output, wants_input: bool) -> ToolReply {
+fn running(
+    request: &Request,
+    Output { text, truncated, .. }: Output,
+    wants_input: bool,
+) -> ToolReply {
     let (status, next) = match wants_input {
         true => (
             Status::WaitingForInput,

@@ -2,5 +2,6 @@
 
 pub mod desktop;
 pub mod process;
+pub mod responsibility;
 
 pub const UTF8_LOCALE: &str = "C.UTF-8";

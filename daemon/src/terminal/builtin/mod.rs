@@ -59,7 +59,9 @@ impl Builtin {
         let (pty, device) = pty_process::open()?;
         pty.resize(pty_process::Size::new(ROWS, COLUMNS))?;
         let tty = rustix::termios::ttyname(&device, Vec::new())?.into_string()?;
-        let child = pty_process::Command::new(&self.shell)
+        let shell = crate::os::disclaimed(&self.shell);
+        let child = pty_process::Command::new(&shell[0])
+            .args(&shell[1..])
             .arg("-l")
             .env_clear()
             .envs(self.environment.iter().cloned())
