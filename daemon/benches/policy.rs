@@ -7,7 +7,7 @@ use std::error::Error;
 use std::path::Path;
 use std::time::Instant;
 
-use termgate::judging::{Disk, Places, Policy, Setting, Syntax};
+use termgate::judging::{Circumstances, Disk, Places, Policy, Syntax};
 use termgate_proto::values::Level;
 
 /// Start, repeated middle, and end.
@@ -27,8 +27,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let project = scratch.path().join("project");
     std::fs::create_dir(&project)?;
     let policy = Policy::built_in(Places { home: scratch.path().into(), own_folders: Vec::new() });
-    let setting = Setting { syntax: Syntax::Bash, cwd: Some(&project), files: &Disk };
-    let judge = |command: &str| policy.judge(command, setting).level;
+    let given = Circumstances::new(Syntax::Bash, Some(&project));
+    let judge = |command: &str| policy.judge(command, &given, &Disk).level;
     growth(judge);
     match std::env::args().skip(1).find(|argument| !argument.starts_with("--")) {
         Some(path) => accuracy(Path::new(&path), judge),

@@ -24,6 +24,6 @@ pub use cli::main;
 /// For the benchmark and the fuzz target. No stable interface.
 #[doc(hidden)]
 pub mod judging {
-    pub use crate::policy::{FileKind, Files, Places, Policy, Setting, Syntax};
+    pub use crate::policy::{Circumstances, FileKind, Files, Places, Policy, Syntax};
     pub use crate::settings::Disk;
 }

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use termgate::judging::{FileKind, Files, Places, Policy, Setting, Syntax};
+use termgate::judging::{Circumstances, FileKind, Files, Places, Policy, Syntax};
 use termgate_proto::values::Level;
 
 struct NoFiles;
@@ -23,6 +23,7 @@ impl Files for NoFiles {
 libfuzzer_sys::fuzz_target!(|command: &str| {
     let policy = Policy::built_in(Places { home: "/home/u".into(), own_folders: Vec::new() });
     let syntax = [Syntax::Bash, Syntax::Zsh, Syntax::Sh, Syntax::Fish][command.len() % 4];
-    let setting = Setting { syntax, cwd: Some(Path::new("/home/u/work")), files: &NoFiles };
-    assert_eq!(policy.judge(&format!("killall x\n{command}"), setting).level, Level::Forbidden);
+    let given = Circumstances::new(syntax, Some(Path::new("/home/u/work")));
+    let verdict = policy.judge(&format!("killall x\n{command}"), &given, &NoFiles);
+    assert_eq!(verdict.level, Level::Forbidden);
 });

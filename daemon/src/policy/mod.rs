@@ -7,6 +7,7 @@
 mod builtin;
 mod document;
 mod edit;
+mod grant;
 mod import;
 mod judge;
 mod verdict;
@@ -22,7 +23,9 @@ use self::builtin::Builtin;
 pub use self::document::Document;
 use self::document::Override;
 pub use self::edit::{Change, Edit};
+pub use self::grant::Scope;
 pub use self::import::Step;
+pub use self::judge::operators;
 pub use self::verdict::{Origin, Part, Rule, Verdict};
 
 /// A read-only view of the file system.
@@ -52,13 +55,24 @@ pub enum Syntax {
     PowerShell,
 }
 
-/// Where a command would run.
-#[derive(Clone, Copy)]
-pub struct Setting<'a> {
+/// Where and how a command would run.
+#[derive(Clone, Copy, Debug)]
+pub struct Circumstances<'a> {
     pub syntax: Syntax,
     /// `None` if it is not known. Then no relative path can be read unasked.
     pub cwd: Option<&'a Path>,
-    pub files: &'a dyn Files,
+    /// The text that a headless command is given as its input.
+    pub stdin: Option<&'a str>,
+    /// Lowers the built-in rule against `sudo` to asking.
+    pub allow_elevation: bool,
+    /// The grants that hold here and now.
+    pub grants: &'a [Scope],
+}
+
+impl<'a> Circumstances<'a> {
+    pub fn new(syntax: Syntax, cwd: Option<&'a Path>) -> Self {
+        Self { syntax, cwd, stdin: None, allow_elevation: false, grants: &[] }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -109,8 +123,8 @@ impl Policy {
         person.chain(builtin::RULES.iter().filter_map(|rule| self.in_force(rule)))
     }
 
-    pub fn judge(&self, command: &str, setting: Setting) -> Verdict {
-        judge::judge(self, command, setting)
+    pub fn judge(&self, command: &str, given: &Circumstances, files: &dyn Files) -> Verdict {
+        judge::judge(self, command, given, files)
     }
 
     /// A built-in rule as the person has left it. `None` if they have removed it.

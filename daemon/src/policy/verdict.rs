@@ -74,6 +74,10 @@ impl Rule {
         self.source().and_then(|rule| Some((&rule.programs[..], rule.examples.first()?.as_str())))
     }
 
+    pub(super) fn is_against_elevation(&self) -> bool {
+        self.id.as_deref() == Some(builtin::ELEVATION)
+    }
+
     fn source(&self) -> Option<&'static Builtin> {
         builtin::by_id(self.id.as_ref()?)
     }
@@ -119,5 +123,11 @@ impl Verdict {
             Some(part) => (part.level, part.explanation(), part.rule.clone()),
         };
         Self { level, reason, rule, parts }
+    }
+
+    /// Whether the rule against `sudo` and its kin is among those that forbid it.
+    pub fn forbids_elevation(&self) -> bool {
+        let mut rules = self.parts.iter().filter_map(|part| part.rule.as_ref());
+        rules.any(|rule| rule.level == Level::Forbidden && rule.is_against_elevation())
     }
 }

@@ -12,7 +12,8 @@ use super::source::{self, Contents, Source};
 use crate::files;
 use crate::gate::Permit;
 use crate::policy::{
-    Change, Document, FileKind, Files, Part, Places, Policy, Rule, Setting, Step, Syntax, Verdict,
+    Change, Circumstances, Document, FileKind, Files, Part, Places, Policy, Rule, Step, Syntax,
+    Verdict,
 };
 
 #[derive(Clone)]
@@ -27,11 +28,14 @@ pub struct Safety {
 
 impl Safety {
     pub fn judge(&self, command: &str, syntax: Syntax, cwd: Option<&Path>) -> Verdict {
-        let setting = Setting { syntax, cwd, files: &Disk };
-        let verdict = self.policy.judge(command, setting);
+        self.judge_in(command, &Circumstances::new(syntax, cwd))
+    }
+
+    pub fn judge_in(&self, command: &str, given: &Circumstances) -> Verdict {
+        let verdict = self.policy.judge(command, given, &Disk);
         let Some(last_good) = &self.last_good else { return verdict };
         let mut parts = verdict.parts;
-        let earlier = last_good.judge(command, setting).parts.into_iter();
+        let earlier = last_good.judge(command, given, &Disk).parts.into_iter();
         parts.extend(
             earlier
                 .filter(|part| part.level > Level::Safe && !parts.contains(part))

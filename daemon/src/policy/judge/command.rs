@@ -10,7 +10,7 @@ use super::Judge;
 use super::paths::Use;
 use super::scope::{Flow, Input, Io, Scope, Value, Word, line};
 use crate::policy::builtin::{self, Builtin, Check, Options};
-use crate::policy::{Part, Rule};
+use crate::policy::{Origin, Part, Rule};
 
 /// A program in one of these is the one that its name says.
 const SYSTEM_FOLDERS: &[&str] =
@@ -130,7 +130,13 @@ impl Judge<'_> {
                 _ => applies(rule, subcommand, own_arguments),
             }
         });
-        let built_in = applying.filter_map(|(rule, _)| self.policy.in_force(rule));
+        let built_in = applying.filter_map(|(rule, _)| self.policy.in_force(rule)).map(|rule| {
+            // A level that the person has set is not for a host to lower.
+            let is_lowered = self.given.allow_elevation
+                && rule.is_against_elevation()
+                && rule.origin == Origin::Builtin;
+            if is_lowered { Rule { level: Level::RequiresApproval, ..rule } } else { rule }
+        });
         let persons = (!self.policy.person.is_empty()).then(|| {
             let normal = |arguments| {
                 format!("{bare} {}", line(arguments)).trim_end().nfkc().collect::<String>()

@@ -9,6 +9,7 @@ mod find;
 mod glob;
 mod languages;
 mod operands;
+mod operators;
 mod paths;
 mod rough;
 mod scope;
@@ -20,13 +21,15 @@ mod wrappers;
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use termgate_proto::args::MAX_COMMAND_BYTES;
 use termgate_proto::values::Level;
 use unicode_normalization::UnicodeNormalization;
 
-use self::scope::{Io, Scope};
-use super::{Files, Part, Policy, Setting, Syntax, Verdict, builtin};
+pub use self::operators::operators;
+use self::scope::{Input, Io, Scope};
+use super::{Circumstances, Files, Part, Policy, Syntax, Verdict, builtin};
 
 /// Of scripts in substitutions, `sh -c` and the like, and of wrappers round wrappers.
 const MAX_DEPTH: usize = 16;
@@ -39,7 +42,11 @@ pub const FAILED: &str = "could not be judged";
 struct Judge<'a> {
     policy: &'a Policy,
     files: &'a dyn Files,
+    given: &'a Circumstances<'a>,
+    /// That of the script being judged, which `sh -c` can change.
     syntax: Syntax,
+    /// What the whole command reads, and so what a substitution may.
+    input: Input,
     parts: Vec<Part>,
     noted: HashSet<(String, String)>,
     depth: usize,
@@ -52,20 +59,19 @@ struct Judge<'a> {
     searched: HashSet<(PathBuf, Vec<String>, bool)>,
 }
 
-pub fn judge(policy: &Policy, command: &str, setting: Setting) -> Verdict {
+pub fn judge(policy: &Policy, command: &str, given: &Circumstances, files: &dyn Files) -> Verdict {
     if command.len() > MAX_COMMAND_BYTES {
-        let limit =
-            Part::asks(command, format!("is longer than the limit of {MAX_COMMAND_BYTES} bytes"));
-        return Verdict::of(vec![Part { level: Level::Forbidden, ..limit }]);
+        return Verdict::of(vec![too_long(command)]);
     }
+    let stdin = given.stdin.unwrap_or_default();
     let work = || {
-        let mut parts = parts_of(policy, command, setting);
+        let mut parts = parts_of(policy, command, given, files);
         // Look-alike letters mean nothing to a shell, but they do to the person who reads them.
         let folded: String = command.nfkc().take(MAX_COMMAND_BYTES).collect();
         if folded != command {
             let forbidden = |part: &Part| part.level == Level::Forbidden;
             if !parts.iter().any(forbidden) {
-                parts.extend(parts_of(policy, &folded, setting).into_iter().filter(forbidden));
+                parts.extend(parts_of(policy, &folded, given, files).into_iter().filter(forbidden));
             }
         }
         let rule = policy.persons_rule(Level::RequiresApproval.., &[command, &folded]);
@@ -74,9 +80,19 @@ pub fn judge(policy: &Policy, command: &str, setting: Setting) -> Verdict {
         {
             parts.push(Part::by_rule(command, rule.clone()));
         }
+        // As they would match it in a here-document.
+        let rule =
+            given.stdin.and_then(|_| policy.persons_rule(Level::RequiresApproval.., &[stdin]));
+        parts.extend(rule.map(|rule| Part::by_rule(stdin, rule.clone())));
         parts
     };
-    Verdict::of(with_room(command.len(), work).unwrap_or_else(|| vec![Part::asks(command, FAILED)]))
+    let parts = with_room(command.len() + stdin.len(), work);
+    Verdict::of(parts.unwrap_or_else(|| vec![Part::asks(command, FAILED)]))
+}
+
+fn too_long(script: &str) -> Part {
+    let reason = format!("is longer than the limit of {MAX_COMMAND_BYTES} bytes");
+    Part { level: Level::Forbidden, ..Part::asks(script, reason) }
 }
 
 /// Parsing and judging recurse, and a long command can nest deeper than a thread's usual stack.
@@ -88,11 +104,15 @@ fn with_room<T: Send>(length: usize, work: impl FnOnce() -> T + Send) -> Option<
     std::thread::scope(|scope| thread.spawn_scoped(scope, work).ok()?.join().ok())
 }
 
-fn parts_of(policy: &Policy, command: &str, Setting { syntax, cwd, files }: Setting) -> Vec<Part> {
+fn parts_of(policy: &Policy, command: &str, given: &Circumstances, files: &dyn Files) -> Vec<Part> {
+    let input = given.stdin.map_or(Input::Terminal, |text| Input::Text(Rc::from(text)));
+    let io = Io { input: input.clone(), output_is_piped: false };
     let mut judge = Judge {
         policy,
         files,
-        syntax,
+        given,
+        syntax: given.syntax,
+        input,
         parts: Vec::new(),
         noted: HashSet::new(),
         depth: 0,
@@ -101,8 +121,8 @@ fn parts_of(policy: &Policy, command: &str, Setting { syntax, cwd, files }: Sett
         functions: Vec::new(),
         searched: HashSet::new(),
     };
-    let scope = Scope::at(cwd);
-    judge.script(command, &scope, &Io::default());
+    let scope = Scope::at(given.cwd);
+    judge.script(command, &scope, &io);
     if judge.steps_left == 0 {
         judge.steps_left = MAX_STEPS;
         judge.give_up(command, "comes to too many commands or files to judge", &scope);
@@ -112,7 +132,7 @@ fn parts_of(policy: &Policy, command: &str, Setting { syntax, cwd, files }: Sett
     let is_unsure =
         judge.is_lost || judge.parts.iter().any(|part| part.reason == dialect::UNPARSABLE);
     if let Some(repaired) = dialect::balance_case_patterns(command).filter(|_| is_unsure) {
-        judge.script(&repaired, &scope, &Io::default());
+        judge.script(&repaired, &scope, &io);
     }
     judge.parts
 }

@@ -217,8 +217,7 @@ impl Judge<'_> {
         let here = [Word::exact(".")];
         // rg reads its input instead, if that is a pipe.
         let searches_here = recursive
-            || rule.operands.ends_with(" tree*")
-                && matches!(call.io.input, Input::Terminal | Input::File);
+            || rule.operands.ends_with(" tree*") && !matches!(call.io.input, Input::Pipe(_));
         if roots.is_empty() && searches_here {
             self.path(&here[0], Use::Tree { follows_links }, scope);
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 /// More possible folders than this count as an unknown one.
 const MAX_FOLDERS: usize = 8;
@@ -63,8 +64,8 @@ pub enum Input {
     #[default]
     Terminal,
     File,
-    /// A here-document.
-    Text(String),
+    /// A here-document, or the input given to a headless command.
+    Text(Rc<str>),
     Pipe(Value),
 }
 

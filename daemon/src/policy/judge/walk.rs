@@ -420,7 +420,7 @@ impl Judge<'_> {
         let word = match &redirect.target {
             RedirectTarget::Word(word) => word,
             RedirectTarget::Heredoc(heredoc) => {
-                io.input = Input::Text(self.heredoc(source, heredoc, scope));
+                io.input = Input::Text(self.heredoc(source, heredoc, scope).into());
                 return;
             }
         };
@@ -443,7 +443,7 @@ impl Judge<'_> {
                 self.note(Part::by_rule(text, rule.clone()));
             }
             match redirect.kind {
-                RedirectKind::HereString => io.input = Input::Text(target.text),
+                RedirectKind::HereString => io.input = Input::Text(target.text.into()),
                 RedirectKind::Input | RedirectKind::DupInput => {
                     // A folder given as input can be searched by way of /dev/stdin.
                     self.path(&target, Use::Tree { follows_links: false }, scope);

@@ -361,7 +361,7 @@ impl Judge<'_> {
             input: if writes_to_it {
                 super::scope::Input::Pipe(Value::Unknown)
             } else {
-                Default::default()
+                self.input.clone()
             },
             output_is_piped: false,
         };

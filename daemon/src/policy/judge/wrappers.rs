@@ -1,14 +1,16 @@
 //! Programs that run another command. That command is judged by itself.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
+use termgate_proto::args::MAX_COMMAND_BYTES;
 use termgate_proto::values::Level;
 
-use super::Judge;
 use super::command::{Call, Objection, bare_name};
 use super::operands::{self, Parsed};
 use super::scope::{Flow, Input, Io, Scope, Value, Word, line};
+use super::{Judge, too_long};
 use crate::policy::Syntax;
 use crate::policy::builtin::Options;
 
@@ -114,22 +116,11 @@ impl Judge<'_> {
         let first = arguments.first().map_or("", |word| &word.text);
         let with_subcommand = format!("{bare} {first}");
         if RUNNERS.contains(&&*with_subcommand) || bare == "npx" {
-            let rest = &arguments[usize::from(bare != "npx")..];
-            // Its options may take values, so the command may start after any of them.
-            let after_option = |at: &usize| {
-                !rest[*at].is_option()
-                    && (*at == 0
-                        || rest[0].is_option()
-                            && (rest[at - 1].is_option() || *at > 1 && rest[at - 2].is_option()))
-            };
-            for at in (0..rest.len()).filter(after_option).take(4) {
-                let is_script = at > 0 && rest[at - 1].is("-c");
-                self.only_forbidden(text, scope, |judge| match is_script {
-                    true => judge.script(&rest[at].text, scope, io),
-                    false => judge.command(&rest[at..], scope, io),
-                });
-            }
+            self.command_among(&arguments[usize::from(bare != "npx")..], call);
             return None;
+        }
+        if matches!(bare, "sudo" | "doas" | "pkexec" | "run0") {
+            self.command_among(arguments, call);
         }
         if bare == "git" {
             // As in `-c alias.x='!…'` and `rebase --exec …`.
@@ -143,15 +134,22 @@ impl Judge<'_> {
                 .filter(holds_a_command)
                 .for_each(|pair| self.rough(&pair[1].text, scope));
         }
-        let runs_code = matches!(
+        let is_interpreter = matches!(
             bare.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'),
             "python" | "perl" | "ruby" | "node" | "php"
-        ) && ["system", "subprocess.", "exec", "popen", "spawn", "`"]
-            .iter()
-            .any(|call| text.contains(call))
+        );
+        let runs_code = is_interpreter
+            && starts_programs(text)
             && arguments
                 .iter()
                 .any(|word| ["-c", "-e", "-E", "-r"].iter().any(|option| word.is(option)));
+        if is_interpreter
+            && self.given.stdin.is_some()
+            && arguments.iter().all(|word| word.text.starts_with('-'))
+            && let Some(code) = self.code_from(&io.input).filter(|code| starts_programs(code))
+        {
+            self.rough(&code, scope);
+        }
         let only_finds = bare.starts_with("fd")
             && !arguments.iter().any(|word| word.is_option() && word.text.contains(['x', 'X']));
         if LOOSE.contains(&bare) && !only_finds
@@ -163,6 +161,12 @@ impl Judge<'_> {
                 || matches!(bare, "fish" | "csh" | "tcsh" | "pwsh");
             if hands_on_input && matches!(io.input, Input::Pipe(_)) {
                 self.raise("pipe-to-shell", text);
+            }
+            if (hands_on_input
+                || matches!(bare, "su" | "sudo" | "ssh" | "at") && arguments.len() < 2)
+                && let Some(code) = self.code_from(&io.input)
+            {
+                self.rough(&code, scope);
             }
             return None;
         }
@@ -234,6 +238,34 @@ impl Judge<'_> {
         Some((Flow::printing(&scope.or(&flow.either()), flow.output), objection))
     }
 
+    /// Looks for a forbidden command after a program's own options.
+    fn command_among(&mut self, rest: &[Word], &Call { text, scope, io, .. }: &Call) {
+        // Its options may take values, so the command may start after any of them.
+        let after_option = |at: &usize| {
+            !rest[*at].is_option()
+                && (*at == 0
+                    || rest[0].is_option()
+                        && (rest[at - 1].is_option() || *at > 1 && rest[at - 2].is_option()))
+        };
+        for at in (0..rest.len()).filter(after_option).take(4) {
+            let is_script = at > 0 && rest[at - 1].is("-c");
+            self.only_forbidden(text, scope, |judge| match is_script {
+                true => judge.script(&rest[at].text, scope, io),
+                false => judge.command(&rest[at..], scope, io),
+            });
+        }
+    }
+
+    /// The text that a program reads as code, if that is known and can be judged.
+    fn code_from(&mut self, input: &Input) -> Option<Rc<str>> {
+        let Input::Text(code) = input else { return None };
+        if code.len() > MAX_COMMAND_BYTES {
+            self.note(too_long(code));
+            return None;
+        }
+        self.spend(code.len() / 16).then(|| code.clone())
+    }
+
     /// Keeps only what `work` finds forbidden, so that the person's rule for the whole can vouch for it.
     fn only_forbidden(&mut self, text: &str, scope: &Scope, work: impl FnOnce(&mut Self) -> Flow) {
         let before = self.parts.len();
@@ -301,10 +333,16 @@ impl Judge<'_> {
         {
             self.raise("pipe-to-shell", call.text);
         }
-        if let (true, Input::Text(script)) = (reads_input, &call.io.input) {
-            self.script(script, call.scope, &Io::default());
+        if reads_input && let Some(script) = self.code_from(&call.io.input) {
+            let outer = std::mem::take(&mut self.input);
+            self.script(&script, call.scope, &Io::default());
+            self.input = outer;
         }
     }
+}
+
+fn starts_programs(code: &str) -> bool {
+    ["system", "subprocess.", "exec", "popen", "spawn", "`"].iter().any(|call| code.contains(call))
 }
 
 fn is_shell(name: &str) -> bool {

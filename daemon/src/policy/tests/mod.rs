@@ -1,6 +1,7 @@
 //! Commands here are only judged, except in `differential.rs`. A new case is one string.
 
 mod differential;
+mod headless;
 mod kinds;
 mod person;
 mod properties;
@@ -57,7 +58,11 @@ impl Fixture {
     }
 
     fn judge(&self, command: &str, syntax: Syntax) -> Verdict {
-        self.policy.judge(command, Setting { syntax, cwd: Some(&self.project), files: &Disk })
+        self.policy.judge(command, &self.circumstances(syntax), &Disk)
+    }
+
+    fn circumstances(&self, syntax: Syntax) -> Circumstances<'_> {
+        Circumstances::new(syntax, Some(&self.project))
     }
 
     /// The commands whose verdict, in one of `syntaxes`, is not as wanted.
