@@ -31,3 +31,18 @@ need_python_packages() {
     "$venv/bin/pip" install --quiet --requirement scripts/requirements.txt
     cp scripts/requirements.txt "$venv/"
 }
+
+# need_powershell: unless there is a pwsh, installs one with brew, or else in target/test-pwsh.
+need_powershell() {
+    local prefix=$PWD/target/test-pwsh
+    if command -v pwsh >/dev/null || [[ -x $prefix/bin/pwsh ]]; then
+        return 0
+    elif command -v micromamba >/dev/null && [[ $(uname) != Darwin ]]; then
+        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge powershell
+    elif command -v brew >/dev/null; then
+        brew install powershell
+    else
+        echo "The tests need PowerShell. Install pwsh, or micromamba or brew to fetch it." >&2
+        return 1
+    fi
+}

@@ -119,8 +119,17 @@ pub enum Effect {
         rules: usize,
     },
     Finished(Finished),
-    Started { process_id: String, pid: u32, started_at: String, label: Option<String> },
-    Stopped { process_id: String, exit_code: Option<i32>, felled: Felled },
+    Started {
+        process_id: String,
+        pid: u32,
+        started_at: String,
+        label: Option<String>,
+    },
+    Stopped {
+        process_id: String,
+        exit_code: Option<i32>,
+        felled: Felled,
+    },
 }
 
 pub type Ending = Result<Effect, Failure>;
@@ -158,7 +167,10 @@ pub struct Listed {
 /// Where a request stood when the call had to return.
 pub enum Standing {
     Waiting,
-    Running { output: Output, wants_input: bool },
+    Running {
+        output: Output,
+        wants_input: bool,
+    },
     /// A headless command is running, and has printed this.
     Working(Both<Printed>),
     Ended(Ending),

@@ -167,7 +167,10 @@ catalogue! {
     }
 }
 
-fn parse<T: DeserializeOwned + JsonSchema>(toolset: Toolset, arguments: Value) -> Result<T, String> {
+fn parse<T: DeserializeOwned + JsonSchema>(
+    toolset: Toolset,
+    arguments: Value,
+) -> Result<T, String> {
     // Errors quote the offending value, which can be huge.
     const MAX_MESSAGE_CHARS: usize = 300;
     let arguments = match toolset {

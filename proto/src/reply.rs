@@ -107,7 +107,12 @@ impl Code {
                 | ProtectedTerminal
                 | TargetChanged
                 | RateLimited
-                | NotPermitted | CwdDenied | CommandDenied | ElevationRefused | BackgroundDisabled | BackgroundLimit
+                | NotPermitted
+                | CwdDenied
+                | CommandDenied
+                | ElevationRefused
+                | BackgroundDisabled
+                | BackgroundLimit
         )
     }
 }

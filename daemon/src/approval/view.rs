@@ -59,7 +59,9 @@ impl Request {
             (Operation::Close { .. }, _) => "close a terminal",
             _ if self.reasons.contains(&Reason::TypeIntoProgram) => "type into a busy terminal",
             (Operation::Stop { .. }, _) => "stop a process",
-            (Operation::Launch(Launch { mode: Mode::Background { .. }, .. }), _) => "start a background process",
+            (Operation::Launch(Launch { mode: Mode::Background { .. }, .. }), _) => {
+                "start a background process"
+            }
             (Operation::Execute { .. } | Operation::Launch(_), _) => "run a command",
         };
         if self.settings_to_approve().is_some() {

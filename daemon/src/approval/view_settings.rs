@@ -50,7 +50,9 @@ pub fn lines(settings: &HostSettings) -> Vec<String> {
 
 pub fn warning(settings: &HostSettings) -> &'static str {
     match settings {
-        HostSettings { unattended: true, command_allowlist, .. } if command_allowlist.is_empty() => {
+        HostSettings { unattended: true, command_allowlist, .. }
+            if command_allowlist.is_empty() =>
+        {
             "ANY command that is not forbidden will run without asking you, and can reach all your files."
         }
         HostSettings { unattended: true, .. } => {

@@ -6,7 +6,8 @@ use crate::text::{abridged, visible};
 use crate::ui::{Card, short_id};
 
 pub fn status(overview: &Overview, desktop: bool) -> String {
-    let Overview { pid, version, paused, pending, terminals, processes, hosts, faults, .. } = overview;
+    let Overview { pid, version, paused, pending, terminals, processes, hosts, faults, .. } =
+        overview;
     let state = if *paused { "paused" } else { "running" };
     let surface = if desktop { "in the menu bar" } else { "with no menu bar" };
     let mut lines = vec![format!("termgate {version} is {state} {surface} (pid {pid}).")];

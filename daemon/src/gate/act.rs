@@ -73,7 +73,9 @@ impl Gate {
             self.queue.start(ticket)?;
         }
         match (ticket.request.operation.clone(), scene, change) {
-            (Operation::Launch(launch), ..) if let Some(setup) = setup => self.launch(ticket, launch, setup).await,
+            (Operation::Launch(launch), ..) if let Some(setup) = setup => {
+                self.launch(ticket, launch, setup).await
+            }
             (Operation::Stop { id, grace }, ..) => self.stop(&ticket.request.host, id, grace).await,
             (Operation::Read { .. } | Operation::AwaitIdle { .. }, ..) => Ok(Effect::Shared),
             (Operation::Execute { command, timeout, .. }, Some(scene), _) => {

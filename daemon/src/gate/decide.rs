@@ -153,7 +153,9 @@ pub fn reasons(
         | Operation::Read { .. }
         | Operation::AwaitIdle { .. }
         | Operation::Open { .. }
-        | Operation::EditPolicy(_) | Operation::Launch(_) | Operation::Stop { .. } => {}
+        | Operation::EditPolicy(_)
+        | Operation::Launch(_)
+        | Operation::Stop { .. } => {}
     }
     Ok(reasons)
 }

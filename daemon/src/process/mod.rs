@@ -91,7 +91,8 @@ impl Processes {
         let what = format!("{} in {}", order.site.program, order.site.cwd);
         let job = Job::spawn(order, tree.mark.clone()).map_err(|error| {
             let _ = self.store.transact(|tx| tx.forget_tree(&tree));
-            let hint = "Nothing was run. Check that the shell runs, and that the folder can be entered";
+            let hint =
+                "Nothing was run. Check that the shell runs, and that the folder can be entered";
             Failure::new(Code::InternalError, format!("cannot start {what}: {error}"), hint)
         })?;
         let _ = self.store.transact(|tx| tx.set_tree(&job.tree));

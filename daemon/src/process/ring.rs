@@ -38,7 +38,9 @@ impl Ring {
         // Room is made first, so that the buffer never grows past its capacity.
         let excess = match fits.len() < text.len() {
             true => self.bytes.len(),
-            false => self.boundary_from((self.bytes.len() + fits.len()).saturating_sub(self.capacity)),
+            false => {
+                self.boundary_from((self.bytes.len() + fits.len()).saturating_sub(self.capacity))
+            }
         };
         self.bytes.drain(..excess);
         self.bytes.extend(fits.as_bytes());

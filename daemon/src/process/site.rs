@@ -87,16 +87,25 @@ fn program(
         Shell::Powershell => ("pwsh", settings.powershell_path.clone()),
         Shell::Cmd => {
             let message = "cmd is Windows's shell, and termgate does not run on Windows";
-            return Err(Failure::new(Code::ShellNotFound, message, "Use bash, zsh, sh or powershell"));
+            return Err(Failure::new(
+                Code::ShellNotFound,
+                message,
+                "Use bash, zsh, sh or powershell",
+            ));
         }
     };
     let path = variables.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
-    let folders = path.filter(|folder| folder.is_absolute()).chain(USUAL_FOLDERS.iter().map(Into::into));
+    let folders =
+        path.filter(|folder| folder.is_absolute()).chain(USUAL_FOLDERS.iter().map(Into::into));
     let mut candidates = configured.into_iter().chain(folders.map(|folder| folder.join(name)));
     let found =
         candidates.find(|path| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok());
     found.and_then(|path| path.into_os_string().into_string().ok()).ok_or_else(|| {
         let message = format!("{name} is not on this host's PATH");
-        Failure::new(Code::ShellNotFound, message, "Use another shell, or ask the person to install it")
+        Failure::new(
+            Code::ShellNotFound,
+            message,
+            "Use another shell, or ask the person to install it",
+        )
     })
 }

@@ -69,8 +69,12 @@ fn done(request: &Request, effect: Effect) -> ToolReply {
     let (text, mut fields) = match effect {
         Effect::Ran(ran) => return command(request, &tty, ran),
         Effect::Finished(finished) => return render_process::finished(request, finished),
-        Effect::Started { process_id, pid, started_at, label } => return render_process::started(process_id, pid, started_at, label),
-        Effect::Stopped { process_id, exit_code, felled } => return render_process::stopped(process_id, exit_code, felled),
+        Effect::Started { process_id, pid, started_at, label } => {
+            return render_process::started(process_id, pid, started_at, label);
+        }
+        Effect::Stopped { process_id, exit_code, felled } => {
+            return render_process::stopped(process_id, exit_code, felled);
+        }
         Effect::Opened { tty, backend, window_id, name } => {
             return object(
                 json!({"status": Status::Done, "tty": tty, "windowId": window_id, "backend": backend, "name": name}),

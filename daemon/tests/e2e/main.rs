@@ -3,9 +3,12 @@
 #![allow(clippy::unwrap_used)]
 
 mod approvals;
+mod background;
 mod bad_input;
 mod command_line;
 mod crashes;
+mod headless;
+mod host_settings;
 mod lifecycle;
 mod mcp;
 #[cfg(target_os = "linux")]

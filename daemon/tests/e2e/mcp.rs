@@ -56,19 +56,24 @@ fn tools_have_annotations_and_flat_schemas() {
         assert_eq!(tool["inputSchema"]["type"], "object");
         for property in tool["inputSchema"]["properties"].as_object().unwrap().values() {
             assert!(
-                ["string", "integer", "boolean"].map(Value::from).contains(&property["type"]),
+                ["string", "integer", "number", "boolean"]
+                    .map(Value::from)
+                    .contains(&property["type"]),
                 "{property}"
             );
         }
     }
     assert_eq!(
         reading.join(" "),
-        "terminal_list terminal_read terminal_wait_for_idle safety_list pending_list pending_wait audit_log_tail"
+        "terminal_list terminal_read terminal_wait_for_idle safety_list pending_list pending_wait audit_log_tail read_process_output list_processes"
     );
     assert_eq!(
         writing.join(" "),
-        "terminal_execute terminal_clear terminal_new_tab terminal_close_tab safety_add safety_remove safety_set_level pending_approve pending_deny"
+        "terminal_execute terminal_clear terminal_new_tab terminal_close_tab safety_add safety_remove safety_set_level pending_approve pending_deny run_command start_background_process stop_process"
     );
+    let size = tools.to_string().len();
+    println!("tools/list: {size} bytes");
+    assert!(size < 16_000, "{size}");
     for unwelcome in ["$ref", "anyOf", "oneOf", "null", "\"format\""] {
         assert!(!tools.to_string().contains(unwelcome), "{unwelcome}");
     }
@@ -80,18 +85,18 @@ fn no_tool_acts_above_its_hosts_tier() {
     let shim = || world.command("termgate-mcp");
     let disabled = |agent: Agent| {
         let id = "00000000-0000-0000-0000-000000000000";
-        let arguments = json!({"tty": "/dev/pts/999999", "command": "ls", "pattern": "(", "level": "safe", "id": id, "backend": "iterm2"});
+        let arguments = json!({"tty": "/dev/pts/999999", "command": "ls", "process_id": "p_0", "pattern": "(", "level": "safe", "id": id, "backend": "iterm2"});
         let tools = agent.request("tools/list", json!({}))["result"]["tools"].take();
         let names = tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap());
         names
             .filter(|name| agent.call(name, arguments.clone())["error"]["code"] == "tool_disabled")
             .count()
     };
-    assert_eq!(disabled(Agent::start(&mut shim())), 9);
-    assert_eq!(disabled(Agent::start(shim().env("WRITE_TOOLS_ENABLED", "true"))), 9);
+    assert_eq!(disabled(Agent::start(&mut shim())), 12);
+    assert_eq!(disabled(Agent::start(shim().env("WRITE_TOOLS_ENABLED", "true"))), 12);
     assert_eq!(
         disabled(Agent::start(shim().env("WRITE_TOOLS_ENABLED", "1").args(["--allow", "read"]))),
-        9
+        12
     );
     assert_eq!(disabled(Agent::start(shim().args(["--allow", "interact"]))), 1);
     assert_eq!(disabled(world.agent()), 0);

@@ -23,7 +23,9 @@ const ASK_THE_PERSON: &str = "Only the person can change that, in this host's MC
 static RUN_AS: LazyLock<Regex> = LazyLock::new(|| fixed(r#"(?i)^\s*runas\b|-Verb[\s:'"]+RunAs"#));
 /// With nobody to ask, these are refused whatever `safety.json` says.
 static NEVER_UNATTENDED: LazyLock<Regex> = LazyLock::new(|| {
-    fixed(r"^\s*rm\s+-\w*[rR]\w*\s+/|(?:^|[\s;&|(/])(?:nc|ncat|netcat|socat)\s(?:.*\s)?-[a-zA-Z]*[el]")
+    fixed(
+        r"^\s*rm\s+-\w*[rR]\w*\s+/|(?:^|[\s;&|(/])(?:nc|ncat|netcat|socat)\s(?:.*\s)?-[a-zA-Z]*[el]",
+    )
 });
 
 pub struct Facts<'a> {

@@ -3,12 +3,14 @@
 mod agent;
 #[cfg(target_os = "linux")]
 pub mod desktop;
+mod headless;
 mod reply;
 mod world;
 
 use std::time::{Duration, Instant};
 
 pub use agent::Agent;
+pub use headless::survivors;
 pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use world::World;

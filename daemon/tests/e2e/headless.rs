@@ -1,0 +1,247 @@
+//! `run_command`.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use crate::support::*;
+
+#[test]
+fn a_build_gives_its_exit_code_and_separate_streams() {
+    let world = World::new("");
+    world.write("app/Makefile", "all:\n\t@echo compiling\n\t@cc -c main.c\n");
+    world.write("app/main.c", "#error half written\n");
+    let agent = world.agent();
+    let id = agent.call("run_command", json!({"command": "make", "cwd": "app"})).pending();
+    let folder = world.home.join("app").display().to_string();
+    assert_has(world.approve(&id), &format!("Folder: {folder}"));
+
+    let build = agent.wait(&id);
+    build.printed("compiling\n", &build.string("stderr"), 2);
+    assert_has(build.string("stderr"), "half written");
+    assert_eq!((build.string("cwd"), &build["timed_out"]), (folder, &json!(false)));
+    assert!(build.string("shell_used").ends_with("/bash"));
+    assert_eq!(
+        agent.history("command", "make"),
+        ["pending", "approved by cli", "started by cli", "success by cli"]
+    );
+    world.other_host().wait(&id).fails("not_permitted", "another host");
+}
+
+#[test]
+fn each_shell_is_the_real_one() {
+    let world = World::trusting();
+    world.add_powershell();
+    let agent = world.free_agent(&[]);
+    for (shell, command, stdout) in [
+        ("bash", "echo ${BASH_VERSION:+bash}; echo no >&2; exit 3", "bash\n"),
+        ("zsh", "echo ${ZSH_VERSION:+zsh}; echo no >&2; exit 3", "zsh\n"),
+        ("sh", "echo ${0##*/}; echo no >&2; exit 3", "sh\n"),
+        ("powershell", r#""é $(6 * 7)"; [Console]::Error.WriteLine('no'); exit 3"#, "é 42\n"),
+    ] {
+        agent
+            .call("run_command", json!({"command": command, "shell": shell}))
+            .printed(stdout, "no\n", 3);
+    }
+    agent.run("kill -TERM $$").printed("", "", -15);
+    world.free_agent(&[("DEFAULT_SHELL", "zsh")]).run("echo $ZSH_NAME").printed("zsh\n", "", 0);
+}
+
+#[test]
+fn arguments_may_be_nested_and_numbers_quoted() {
+    let world = World::new("");
+    let agent = world.agent();
+    let input = json!({"command": "echo hi", "timeout_sec": "5", "cwd": null, "extra": 1});
+    agent.call("run_command", json!({"input": input})).printed("hi\n", "", 0);
+    agent.call("run_command", json!({"input": input.to_string()})).printed("hi\n", "", 0);
+    agent.call("run_command", json!({"input": {}})).fails("invalid_arguments", "command");
+    agent.run(" ").fails("invalid_arguments", "blank");
+    let unknown = json!({"command": "ls", "shell": "tcsh"});
+    agent.call("run_command", unknown).fails("invalid_arguments", "`bash`");
+}
+
+#[test]
+fn input_is_shown_and_judged_and_never_the_protocol() {
+    let world = World::new("");
+    let agent = world.agent();
+    let fed = |command, stdin: &str| {
+        agent.call("run_command", json!({"command": command, "stdin": stdin}))
+    };
+    agent.run("cat").printed("", "", 0);
+    fed("cat", "a\nb").printed("a\nb", "", 0);
+    fed("echo unread", &"x".repeat(200_000)).printed("unread\n", "", 0);
+    fed("sh", "rm -rf ~/scratch").fails("command_denied", "Recursive delete");
+
+    let id = fed("sh", "echo one\necho two").pending();
+    assert_ne!(fed("sh", "echo other").pending(), id);
+    assert_has(world.approve(&id), "$ sh\nstdin: echo one\nstdin: echo two");
+    agent.wait(&id).printed("one\ntwo\n", "", 0);
+}
+
+#[test]
+fn a_time_out_ends_the_grandchildren() {
+    let world = World::trusting();
+    let agent = world.free_agent(&[("MAX_TIMEOUT_SEC", "3")]);
+    let reply = agent.run(&format!("{}; touch after", world.family()));
+    reply.fails("timeout", "after 3 s");
+    assert_eq!((&reply["timed_out"], &reply["exit_code"]), (&json!(true), &json!(-1)));
+    assert_eq!(reply["stdout"], "begun\n");
+    assert_has(&reply.text, "begun");
+    assert_eq!(survivors(&world.family_pids()), [0; 0]);
+    assert!(!world.home.join("after").exists());
+}
+
+#[test]
+fn a_cancel_ends_the_grandchildren() {
+    let world = World::trusting();
+    let agent = world.free_agent(&[]);
+    let call = agent.begin("run_command", json!({"command": world.family()}));
+    let pids = world.family_pids();
+    assert_eq!(survivors(&pids), pids);
+    agent.notify("notifications/cancelled", json!({"requestId": call}));
+    until("it is logged", || agent.history("tool", "run_command").len() == 2);
+    assert_eq!(agent.history("tool", "run_command")[1], "cancelled by policy");
+    assert_eq!(survivors(&pids), [0; 0]);
+}
+
+#[test]
+fn what_a_finished_command_leaves_running_is_ended() {
+    let world = World::trusting();
+    let reply = world.free_agent(&[]).run("sleep 120 & echo $!");
+    assert_has(&reply.ok().text, "start_background_process");
+    assert_eq!(survivors(&[reply.string("stdout").trim().parse().unwrap()]), [0; 0]);
+}
+
+#[test]
+fn output_is_cleaned_and_keeps_both_ends() {
+    let world = World::trusting();
+    let agent = world.free_agent(&[]);
+    agent.run(r"printf '10%%\r50%%\r\033[K\033[32mdone\033[0m\n'").printed("done\n", "", 0);
+    agent.run(r"printf 'a\377b\n'").printed("a\u{fffd}b\n", "", 0);
+
+    let long = agent.run("seq 100000");
+    let text = long.string("stdout");
+    assert!(text.starts_with("1\n2\n") && text.ends_with("\n100000\n") && text.len() < 17_000);
+    assert_has(&text, "bytes left out");
+    assert_eq!([&long["stdout_truncated"], &long["stderr_truncated"]], [true, false]);
+
+    let more = json!({"command": "seq 100000", "max_bytes_per_stream": 1_000_000});
+    assert_eq!(agent.call("run_command", more.clone()).string("stdout").lines().count(), 100_000);
+    let capped = world.free_agent(&[("MAX_OUTPUT_BYTES", "100")]).call("run_command", more);
+    assert!(capped.string("stdout").len() < 150);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_gigabyte_of_output_leaves_the_daemon_small() {
+    let world = World::trusting();
+    let agent = world.free_agent(&[]);
+    let flood = "echo first; yes 'one of very many lines' | head -c 1073741824; echo; echo last";
+    let reply = agent.call("run_command", json!({"command": flood, "timeout_sec": 600}));
+    let text = reply.ok().string("stdout");
+    assert!(text.starts_with("first\n") && text.ends_with("\nlast\n"));
+    assert_has(&text, "[… 10737");
+
+    let id = agent.background(flood).started();
+    while agent.output(&id)["exit_code"].is_null() {}
+    assert!(agent.processes()[0]["stdout_bytes_evicted_total"].as_u64() > Some(1_000_000_000));
+
+    let status = fs::read_to_string(format!("/proc/{}/status", world.daemon_pid())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let kilobytes: u32 = peak.trim_end_matches("kB").trim().parse().unwrap();
+    println!("peak resident: {kilobytes} kB");
+    assert!(kilobytes < 100_000, "{kilobytes} kB");
+}
+
+#[test]
+fn the_hosts_environment_is_sent_again_and_never_stored() {
+    let world = World::new("");
+    let secret = "kept-in-memory-only";
+    let odd = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"\xff");
+    let agent = Agent::start(world.shim_with(&[]).env("HOSTS_OWN", secret).env("ODD", odd));
+    let _neighbour = Agent::start(world.shim_with(&[]).env("HOSTS_OWN", "another shim's"));
+    let id = agent.run(r#"printf %s "$HOSTS_OWN$ODD" > seen"#).pending();
+    world.crash();
+    world.approve(&id);
+    agent.wait(&id).printed("", "", 0);
+    assert_eq!(fs::read(world.home.join("seen")).unwrap(), [secret.as_bytes(), b"\xff"].concat());
+    for file in fs::read_dir(&world.state).unwrap() {
+        let path = file.unwrap().path();
+        let bytes = fs::read(&path).unwrap_or_default();
+        assert!(!String::from_utf8_lossy(&bytes).contains(secret), "{path:?}");
+    }
+}
+
+#[test]
+fn a_request_whose_environment_is_lost_does_not_run() {
+    let world = World::new("");
+    let (agent, gone) = (world.agent(), world.other_host());
+    let id = gone.run("touch file").pending();
+    gone.leave();
+    world.crash();
+    world.approve(&id);
+    until("it has ended", || agent.history("request_id", &id).len() == 3);
+    assert_eq!(agent.history("request_id", &id)[2], "refused by cli");
+    assert!(!world.home.join("file").exists());
+}
+
+#[test]
+fn a_command_that_runs_unasked_loads_no_other_code() {
+    let world = World::new("");
+    world.write("startup", "echo loaded");
+    world.write_program("ls", "echo impostor");
+    let path = format!(".:{}", world.variable("PATH"));
+    let mut shim = world.shim_with(&[]);
+    shim.env("BASH_ENV", world.home.join("startup")).env("BASH_FUNC_ls%%", "() { echo function; }");
+    let agent = Agent::start(shim.env("PATH", path));
+    agent.run("ls startup").printed("startup\n", "", 0);
+    let id = agent.run("touch file").pending();
+    world.approve(&id);
+    agent.wait(&id).printed("loaded\n", "", 0);
+}
+
+#[test]
+fn an_approval_holds_only_for_the_folder_that_was_shown() {
+    let world = World::new("");
+    let link = world.home.join("link");
+    for name in ["shown", "other"] {
+        fs::create_dir(world.home.join(name)).unwrap();
+    }
+    symlink("shown", &link).unwrap();
+    let agent = world.agent();
+    let id = agent.call("run_command", json!({"command": "touch file", "cwd": link})).pending();
+    fs::remove_file(&link).unwrap();
+    symlink("other", &link).unwrap();
+    world.approve(&id);
+    agent.wait(&id).fails("target_changed", "folder");
+    assert!(!link.join("file").exists());
+}
+
+#[test]
+fn a_running_command_is_joined_collected_and_never_repeated() {
+    let world = World::new("");
+    let agent = world.agent();
+    let command = "echo ran | tee -a runs; echo $$ > pid; exec sleep 120";
+    let id = agent.run(command).pending();
+    world.approve(&id);
+    let peek = || agent.call("pending_wait", json!({"id": id, "timeout_seconds": 0}));
+    until("it has printed", || peek()["stdout"] == "ran\n" && world.file("pid").ends_with('\n'));
+    peek().is("running");
+    let retry = agent.begin("run_command", json!({"command": command}));
+    until("it has joined", || agent.history("request_id", &id).contains(&"joined".into()));
+
+    world.crash();
+    agent.finish(retry).fails("interrupted", "not repeated");
+    let pid = world.file("pid").trim().parse().unwrap();
+    until("the leftover is ended", || survivors(&[pid]).is_empty());
+    assert_eq!(world.file("runs"), "ran\n");
+}
+
+#[test]
+fn a_pause_refuses_commands() {
+    let world = World::trusting();
+    let agent = world.free_agent(&[]);
+    agent.run("true").printed("", "", 0);
+    world.cli_ok(&["pause"]);
+    agent.run("true").fails("paused", "paused");
+    agent.background("true").fails("paused", "paused");
+}
