@@ -30,8 +30,10 @@ pub fn lines(settings: &HostSettings) -> Vec<String> {
     for (name, path) in paths {
         lines.extend(path.iter().map(|path| format!("{name}: {}", path.display())));
     }
-    lines.extend(cwd_allowlist.iter().map(|path| format!("Allowed folder: {}", path.display())));
-    for (name, list) in [("Allowed", command_allowlist), ("Denied", command_denylist)] {
+    lines.extend(cwd_allowlist.iter().map(|path| format!("Folder allowlist: {}", path.display())));
+    for (name, list) in
+        [("Command allowlist", command_allowlist), ("Command denylist", command_denylist)]
+    {
         lines.extend(list.iter().map(|pattern| format!("{name}: {}", pattern.as_written())));
     }
     if !env_scrub.is_empty() {
