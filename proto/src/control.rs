@@ -96,14 +96,8 @@ pub struct RequestView {
     pub terminal: Option<String>,
     pub cwd: Option<String>,
     pub command: Option<String>,
-    /// The program that runs a headless command.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shell: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stdin: Option<String>,
-    /// The host's settings, if allowing the request approves them too.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub settings: Vec<String>,
+    #[serde(flatten)]
+    pub headless: Box<HeadlessView>,
     /// The rule that a policy change is about.
     pub pattern: Option<String>,
     pub reasons: Vec<String>,
@@ -117,4 +111,17 @@ pub struct RequestView {
     /// In milliseconds since 1970, like `expires_at`.
     pub created_at: i64,
     pub expires_at: i64,
+}
+
+/// What only a request for a headless command has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeadlessView {
+    /// The program that runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shell: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
+    /// The host's settings, if allowing the request approves them too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<String>,
 }

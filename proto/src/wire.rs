@@ -53,7 +53,11 @@ impl Greeting {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    Shim { tier: Tier, profile: Box<Profile> },
+    Shim {
+        tier: Tier,
+        #[serde(default)]
+        profile: Box<Profile>,
+    },
     Cli,
 }
 

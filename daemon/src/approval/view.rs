@@ -1,6 +1,6 @@
 //! A request in the person's words: the one view that every surface draws.
 
-use termgate_proto::control::RequestView;
+use termgate_proto::control::{HeadlessView, RequestView};
 use termgate_proto::values::Level;
 
 use super::{Reason, Request, view_settings};
@@ -29,9 +29,11 @@ impl Request {
             terminal: target.map(|target| target.name.clone()),
             cwd: self.cwd(),
             command: self.operation.command().map(String::from),
-            shell: self.launchpad.as_ref().map(|pad| pad.site.program.clone()),
-            stdin,
-            settings: settings.collect(),
+            headless: Box::new(HeadlessView {
+                shell: self.launchpad.as_ref().map(|pad| pad.site.program.clone()),
+                stdin,
+                settings: settings.collect(),
+            }),
             pattern: self.change().map(|change| change.pattern.clone()),
             reasons: self.reasons.iter().filter_map(|reason| self.explain(reason)).collect(),
             warnings: self.reasons.iter().filter_map(|reason| self.warn(reason)).collect(),

@@ -35,7 +35,7 @@ impl Card {
                 .zip(view.tty.as_ref())
                 .map(|(name, tty)| format!("Terminal: {name} ({tty})")),
             view.cwd.as_ref().map(|cwd| format!("Folder: {cwd}")),
-            view.shell.as_ref().map(|shell| format!("Shell: {shell}, with no terminal")),
+            view.headless.shell.as_ref().map(|shell| format!("Shell: {shell}, with no terminal")),
             Some(format!(
                 "From: {}{}",
                 view.host,
@@ -50,8 +50,8 @@ impl Card {
             headline: format!("{mark}{}: {}", view.title, abridged(what, 40)),
             warnings: view.warnings.iter().flat_map(|line| lay_out(line, "⚠ ", "   ")).collect(),
             subject: quote(subject, prefix)
-                .chain(quote(view.stdin.as_ref(), "stdin: "))
-                .chain(view.settings.iter().flat_map(|line| lay_out(line, "│ ", "↪ ")))
+                .chain(quote(view.headless.stdin.as_ref(), "stdin: "))
+                .chain(view.headless.settings.iter().flat_map(|line| lay_out(line, "│ ", "↪ ")))
                 .collect(),
             details: details.flat_map(|line| lay_out(line, "", "   ")).collect(),
         }

@@ -14,14 +14,14 @@ pub use self::patterns::Pattern;
 pub use self::settings::HostSettings;
 pub use self::variables::{BadSetting, Variables};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Profile {
     pub settings: HostSettings,
     pub environment: Environment,
 }
 
 /// The shim's variables. They hold the host's secrets, so they go to the socket and nowhere else.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Environment(Vec<(Word, Word)>);
 
 /// JSON has no string for text that is not UTF-8.

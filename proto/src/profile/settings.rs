@@ -32,11 +32,37 @@ pub struct HostSettings {
     pub env_scrub: Vec<String>,
 }
 
+impl Default for HostSettings {
+    fn default() -> Self {
+        Self {
+            unattended: false,
+            default_cwd: None,
+            default_shell: Shell::Auto,
+            bash_path: None,
+            powershell_path: None,
+            max_timeout_seconds: 1800,
+            max_output_bytes: None,
+            cwd_allowlist: Vec::new(),
+            command_allowlist: Vec::new(),
+            command_denylist: Vec::new(),
+            deny_operators: false,
+            allow_elevation: false,
+            background_enabled: true,
+            max_background: 4,
+            buffer_bytes: 4 * MB,
+            env_scrub: Vec::new(),
+        }
+    }
+}
+
 impl HostSettings {
     pub fn from_env() -> Result<Self, BadSetting> {
         let unattended = Variables::switch("UNATTENDED")?.unwrap_or(false);
-        let (longest, background, buffer) =
-            if unattended { (600, 2, MB) } else { (1800, 4, 4 * MB) };
+        let usual = Self::default();
+        let (longest, background, buffer) = match unattended {
+            true => (600, 2, MB),
+            false => (usual.max_timeout_seconds, usual.max_background, usual.buffer_bytes),
+        };
         let patterns = |name| Variables::parse(name, Pattern::list).map(Option::unwrap_or_default);
         let settings = Self {
             unattended,
