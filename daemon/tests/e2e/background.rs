@@ -149,7 +149,7 @@ fn the_menu_approves_settings_stops_a_process_and_forgets() {
     let agent = world.free_agent(&[]);
     let request = agent.background(world.family()).pending();
     desktop.find(&["Approve a host's settings", "Unattended mode"]);
-    desktop.click("Approve a host's settings", "Allow", "settings.png");
+    desktop.choose(&desktop.find(&["Approve a host's settings", "Allow"]));
     let id = agent.wait(&request).started();
     let pids = world.family_pids();
 
