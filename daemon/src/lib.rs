@@ -11,6 +11,7 @@ mod keyed_lock;
 mod os;
 mod output;
 mod policy;
+mod process;
 mod server;
 mod service;
 mod settings;
@@ -25,6 +26,6 @@ pub use cli::main;
 /// For the benchmark and the fuzz target. No stable interface.
 #[doc(hidden)]
 pub mod judging {
-    pub use crate::policy::{FileKind, Files, Places, Policy, Setting, Syntax};
+    pub use crate::policy::{Circumstances, FileKind, Files, Places, Policy, Syntax};
     pub use crate::settings::Disk;
 }

@@ -11,6 +11,7 @@ mod unix;
 use serde::{Deserialize, Serialize};
 
 pub use system::UTF8_LOCALE;
+pub use system::census::{has_variable, pids, session};
 pub use system::desktop::{EventLoop, Notifier, Tray, has_desktop, menu_bar_is_visible};
 pub use system::process::{arguments, children, cwd, process};
 pub use system::responsibility::{disclaimed, exec_disclaimed};

@@ -4,7 +4,8 @@ use anyhow::bail;
 use rusqlite::Connection;
 
 /// Only ever append: a released migration has already run on people's databases.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE requests (
         id          TEXT PRIMARY KEY,
         fingerprint TEXT NOT NULL,
@@ -36,7 +37,9 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE switches (name TEXT PRIMARY KEY, value INTEGER NOT NULL) STRICT;
 
     CREATE TABLE audit (sequence INTEGER PRIMARY KEY AUTOINCREMENT, entry TEXT NOT NULL) STRICT;
-"];
+",
+    include_str!("processes.sql"),
+];
 
 pub fn run(connection: &mut Connection) -> anyhow::Result<()> {
     apply(connection, MIGRATIONS)

@@ -1,6 +1,7 @@
 //! SQLite: requests, shares, the pause switch and the audit log.
 
 mod migrations;
+mod processes;
 mod requests;
 
 use std::path::{Path, PathBuf};

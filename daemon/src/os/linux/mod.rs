@@ -1,5 +1,6 @@
 //! Linux.
 
+pub mod census;
 pub mod desktop;
 pub mod process;
 pub mod responsibility;

@@ -1,5 +1,6 @@
 //! macOS. `scripts/check-macos` type-checks this code on Linux. It has not run on a Mac.
 
+pub mod census;
 pub mod desktop;
 pub mod process;
 pub mod responsibility;
