@@ -29,8 +29,8 @@ const KEPT: &[&str] = &[
 ];
 const KEPT_PREFIXES: &[&str] = &["LC_", "TERMGATE_", "XDG_"];
 
-/// Returns once a daemon is listening. `termgate start` detaches it, so that a host which ends
-/// its own process tree does not take the daemon with it.
+/// Returns once a daemon is listening. `termgate start` detaches it, or on macOS has launchd start
+/// it, so that it neither ends with this host nor has this host's permissions.
 pub async fn start_daemon() -> Result<(), Failure> {
     let program = daemon_program();
     let output = Command::new(&program)

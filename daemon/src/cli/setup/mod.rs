@@ -1,0 +1,101 @@
+//! `termgate setup` and `termgate uninstall`. A step that fails does not stop the others.
+
+mod registrar;
+mod report;
+mod uninstall;
+
+use anyhow::{Context, ensure};
+use termgate_proto::catalogue::Tier;
+use termgate_proto::paths::Paths;
+
+use self::registrar::Registrar;
+use self::report::{Report, say};
+pub use self::uninstall::uninstall;
+use super::lifecycle;
+use crate::os::Platform;
+use crate::service::instance;
+use crate::setup::Machine;
+use crate::setup::bundle::Bundle;
+use crate::setup::hosts::{Entry, Host};
+use crate::setup::launchd::Job;
+use crate::setup::login::LoginItem;
+
+#[derive(clap::Args)]
+pub struct Setup {
+    /// Register with this host, and no others [default: offer each one that is installed]
+    #[arg(long = "host", value_name = "NAME")]
+    hosts: Vec<Host>,
+    /// Ask nothing. New hosts are read-only, unless --allow says otherwise
+    #[arg(long, short)]
+    yes: bool,
+    /// How much the hosts may do: read, interact or destructive
+    #[arg(long, value_name = "TIER")]
+    allow: Option<Tier>,
+    /// macOS: sign Termgate.app with this identity, so that its permissions survive upgrades
+    /// [default: the last one used, or - for ad hoc]
+    #[arg(long, value_name = "IDENTITY")]
+    sign: Option<String>,
+}
+
+pub fn run(paths: &Paths, options: Setup) -> anyhow::Result<()> {
+    let machine = &Machine::current(paths)?;
+    ensure!(
+        options.sign.is_none() || machine.platform == Platform::MacOs,
+        "--sign is for macOS, where there is an app to sign"
+    );
+    paths.socket()?;
+    let fresh = Entry::new(machine)?;
+    let mut report = Report::default();
+    let installed = install(machine, options.sign.as_deref(), &report);
+    report.note_failure("Daemon", installed);
+
+    let mut registrar =
+        Registrar { machine, options: &options, fresh, tier: options.allow, changed: false };
+    let is_wanted = |host: &Host| match options.hosts.is_empty() {
+        true => host.is_installed(machine),
+        false => options.hosts.contains(host),
+    };
+    for host in Host::all().filter(is_wanted) {
+        let outcome = registrar.register(host).map(|outcome| report.line(host, outcome));
+        report.note_failure(host, outcome.context("left untouched"));
+    }
+
+    let entry = registrar.fresh.allowing(registrar.tier.unwrap_or(Tier::Read));
+    say(format!(
+        "\nAny other host takes this server. With --allow interact, its agents can also run commands.\n\n  \
+         {}\n\n  Cursor:     {}\n  LM Studio:  {}\n",
+        entry.snippet(),
+        entry.cursor_link(),
+        entry.lm_studio_link()
+    ));
+    let restart = if registrar.changed { "Restart those hosts. " } else { "" };
+    say(format!("{restart}`termgate doctor` checks everything."));
+    report.finish("setup")
+}
+
+fn install(machine: &Machine, identity: Option<&str>, report: &Report) -> anyhow::Result<()> {
+    let state = |changed| if changed { "installed" } else { "up to date" };
+    let mut changed = false;
+    if machine.platform == Platform::MacOs {
+        let bundle = Bundle::of(machine);
+        changed = bundle.install(identity.unwrap_or(&bundle.identity()))?;
+        report.line("App", format!("{}: {}", state(changed), bundle.path.display()));
+    }
+    let is_first = LoginItem::installed(machine).is_none();
+    let item = LoginItem::choose(machine);
+    let rewritten = item.install(machine)?;
+    report.line("Login item", format!("{}: {}", state(rewritten), item.file(machine).display()));
+
+    // A restart closes the built-in terminals, so a mere change of PATH waits for the next one.
+    let is_stopped = instance::holder(&machine.paths).is_none();
+    let job = (machine.platform == Platform::MacOs).then(|| Job::of(machine));
+    if let Some(job) = job.filter(|job| changed || is_first || is_stopped || !job.is_loaded()) {
+        lifecycle::ensure_stopped(&machine.paths)?;
+        job.unload();
+    } else if lifecycle::runs_another_version(&machine.paths)? {
+        lifecycle::ensure_stopped(&machine.paths)?;
+    }
+    lifecycle::ensure_started(&machine.paths)?;
+    report.line("Daemon", "running");
+    Ok(())
+}

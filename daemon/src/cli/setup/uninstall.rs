@@ -1,0 +1,49 @@
+//! Undoing `setup`. The hosts go first, so that none starts the daemon again.
+
+use termgate_proto::paths::Paths;
+
+use super::report::{Report, say};
+use crate::cli::lifecycle;
+use crate::setup::bundle::Bundle;
+use crate::setup::hosts::{Host, Registry};
+use crate::setup::{Machine, login};
+
+pub fn uninstall(paths: &Paths) -> anyhow::Result<()> {
+    let machine = &Machine::current(paths)?;
+    let mut report = Report::default();
+    for host in Host::all().filter(|host| host.is_installed(machine)) {
+        let registry = Registry::of(host, machine);
+        match registry.unregister() {
+            Ok(true) => report.line(host, format!("removed from {}", registry.path.display())),
+            Err(error) if registry.mentions_termgate() => {
+                report.note_failure(host, Err(error.context("left untouched")))
+            }
+            Err(error) => report.line(host, format!("skipped: {error:#}")),
+            Ok(false) => {}
+        }
+    }
+    let stopped = lifecycle::ensure_stopped(paths).map(|was_running| {
+        report.line("Daemon", if was_running { "stopped" } else { "not running" });
+    });
+    report.note_failure("Daemon", stopped);
+    let removed = login::remove_all(machine).map(|files| {
+        files
+            .iter()
+            .for_each(|file| report.line("Login item", format!("removed {}", file.display())));
+    });
+    report.note_failure("Login item", removed);
+    let bundle = Bundle::of(machine);
+    match bundle.remove() {
+        Ok(true) => report.line("App", format!("removed {}", bundle.path.display())),
+        other => report.note_failure("App", other.map(drop)),
+    }
+
+    let mut kept = vec![paths.config_dir.clone(), paths.state_dir.clone()];
+    kept.dedup();
+    kept.retain(|folder| folder.exists());
+    kept.extend([machine.program.clone()].into_iter().chain(machine.shim()));
+    say("\nYour settings, the audit log and the programs are kept. Delete them if you wish:");
+    kept.iter().for_each(|path| say(format!("  {}", path.display())));
+    say("Restart any host that is running, or its next call will start the daemon again.");
+    report.finish("uninstall")
+}

@@ -1,0 +1,15 @@
+//! Which system this is, for code that compiles on both.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Platform {
+    Linux,
+    MacOs,
+}
+
+impl Platform {
+    /// The tests run macOS's set-up on Linux, against stand-in tools. A release build cannot.
+    pub fn current() -> Self {
+        let pretends = cfg!(debug_assertions) && std::env::var_os("TERMGATE_TEST_MACOS").is_some();
+        if cfg!(target_os = "macos") || pretends { Self::MacOs } else { Self::Linux }
+    }
+}

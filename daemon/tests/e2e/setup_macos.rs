@@ -1,0 +1,220 @@
+//! macOS's set-up, by the real binaries on Linux, against `support/macos_tools.py`.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use crate::support::*;
+
+const APP: &str = "Applications/Termgate.app";
+
+fn mac() -> World {
+    let world = World::new("");
+    let tools = world.home.join("tools");
+    fs::create_dir(&tools).unwrap();
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/support/macos_tools.py");
+    for name in ["launchctl", "codesign", "open"] {
+        symlink(&script, tools.join(name)).unwrap();
+    }
+    let binaries = Path::new(env!("CARGO_BIN_EXE_termgate")).parent().unwrap();
+    let path = format!("{}:{}:/usr/bin", tools.display(), binaries.display());
+    world
+        .environment
+        .borrow_mut()
+        .extend([("PATH", path.into()), ("TERMGATE_TEST_MACOS", "1".into())]);
+    world
+}
+
+fn set_scene(world: &World, scene: &str) {
+    fs::write(world.home.join("tools").join(scene), "").unwrap();
+}
+
+fn files_in(folder: PathBuf) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn launch_agents(world: &World) -> Vec<PathBuf> {
+    files_in(world.home.join("Library/LaunchAgents"))
+}
+
+/// Read by Python's parser, which shares nothing with the writer.
+fn plist(world: &World, path: &Path) -> Value {
+    let script =
+        "import json, plistlib, sys; print(json.dumps(plistlib.load(open(sys.argv[1], 'rb'))))";
+    let output = world.command("/usr/bin/python3").args(["-c", script]).arg(path).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn daemon_variable(world: &World, name: &str) -> String {
+    let all = fs::read_to_string(format!("/proc/{}/environ", world.daemon_pid())).unwrap();
+    let value = all.split('\0').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+    value.unwrap_or_default().into()
+}
+
+/// `starter` is a launchd domain, or `open`.
+#[track_caller]
+fn assert_started(world: &World, starter: &str, from_app: bool) {
+    assert_has(daemon_variable(world, "XPC_SERVICE_NAME"), starter);
+    let program = fs::read_link(format!("/proc/{}/exe", world.daemon_pid())).unwrap();
+    assert_eq!(
+        program == world.home.join(APP).join("Contents/MacOS/termgate"),
+        from_app,
+        "{program:?}"
+    );
+}
+
+#[test]
+fn setup_builds_the_app_and_its_launch_agent() {
+    let world = mac();
+    let state = world.home.join("a <b> & \"é\"");
+    world.environment.borrow_mut().push(("TERMGATE_HOME", state.clone().into()));
+    set_scene(&world, "disabled");
+    fs::create_dir_all(world.home.join("Library/Application Support/Claude")).unwrap();
+    world.cli_ok(&["setup", "--yes"]);
+    assert_started(&world, "gui/", true);
+    assert_has(
+        world.file("Library/Application Support/Claude/claude_desktop_config.json"),
+        "termgate-mcp",
+    );
+
+    let contents = world.home.join(APP).join("Contents");
+    let info = plist(&world, &contents.join("Info.plist"));
+    assert_eq!(info["LSUIElement"], true);
+    assert_eq!(info["CFBundlePackageType"], "APPL");
+    assert_eq!(info["CFBundleShortVersionString"], env!("CARGO_PKG_VERSION"));
+    assert!(info["NSAppleEventsUsageDescription"].is_string());
+    let icon =
+        fs::read(contents.join("Resources").join(info["CFBundleIconFile"].as_str().unwrap()))
+            .unwrap();
+    assert_eq!(icon[..8], [*b"icns", (icon.len() as u32).to_be_bytes()].concat());
+
+    let [file] = &launch_agents(&world)[..] else { panic!("not one LaunchAgent") };
+    let job = plist(&world, file);
+    assert_eq!(job["Label"], file.file_stem().unwrap().to_str().unwrap());
+    assert_eq!(job["ProgramArguments"], json!([contents.join("MacOS/termgate"), "daemon"]));
+    assert_eq!(job["KeepAlive"], json!({"SuccessfulExit": false}));
+    assert_eq!(job["ProcessType"], "Interactive");
+    assert_eq!(job["AssociatedBundleIdentifiers"], json!([info["CFBundleIdentifier"]]));
+    assert_eq!(job["EnvironmentVariables"]["TERMGATE_HOME"], json!(state));
+
+    let pid = world.daemon_pid();
+    assert!(!world.cli_ok(&["setup", "--yes"]).contains("installed"));
+    assert_eq!(world.daemon_pid(), pid);
+    assert_has(world.cli_ok(&["doctor"]), "signed ad hoc");
+
+    world.cli_ok(&["uninstall"]);
+    assert_has(world.cli_error(&["status"]), "not running");
+    assert_eq!(files_in(world.home.join("Applications")).len() + launch_agents(&world).len(), 0);
+    assert!(!format!("{:?}", files_in(world.home.join("tools"))).contains("job "));
+    assert!(state.join("termgate.db").exists());
+}
+
+#[test]
+fn an_upgrade_keeps_the_identity_and_outlasts_a_slow_bootout() {
+    let world = mac();
+    let seal = format!("{APP}/Contents/_CodeSignature");
+    world.cli_ok(&["setup", "--sign", "My Certificate"]);
+    let pid = world.daemon_pid();
+
+    assert_has(world.cli_error(&["setup", "--sign", "Typo"]), "no identity found");
+    assert_eq!(files_in(world.home.join("Applications")).len(), 1);
+    assert_has(world.cli_ok(&["doctor"]), "signed by My Certificate");
+    assert_eq!(world.daemon_pid(), pid);
+
+    let newer = world.home.join("termgate");
+    assert!(
+        world
+            .command("cp")
+            .arg(env!("CARGO_BIN_EXE_termgate"))
+            .arg(&newer)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let run = |verb| world.command(&newer).arg(verb).output().unwrap();
+    assert_has(String::from_utf8(run("doctor").stdout).unwrap(), "another build");
+    assert!(run("setup").status.success());
+    assert_ne!(world.daemon_pid(), pid);
+    assert_started(&world, "gui/", true);
+    assert!(world.file(&seal).starts_with("My Certificate\n"));
+
+    fs::remove_file(world.home.join(&seal)).unwrap();
+    assert_has(String::from_utf8(run("doctor").stdout).unwrap(), "signature is broken");
+    assert!(run("setup").status.success() && run("doctor").status.success());
+}
+
+#[test]
+fn a_shim_never_starts_the_daemon_as_its_child() {
+    for (set_up, scene, starter) in [
+        (false, "plain", "gui/"),
+        (true, "plain", "gui/"),
+        (true, "switched-off", "open"),
+        (false, "no-desktop", "user/"),
+    ] {
+        let world = mac();
+        set_scene(&world, scene);
+        world.cli_ok(&[if set_up { "setup" } else { "start" }]);
+        world.cli_ok(&["stop"]);
+        world.agent().call("pending_list", json!({})).ok();
+        assert_started(&world, starter, set_up);
+        assert_eq!(launch_agents(&world).len(), usize::from(set_up));
+    }
+}
+
+#[test]
+fn opening_the_app_starts_the_daemon() {
+    let world = mac();
+    world.cli_ok(&["setup"]);
+    world.cli_ok(&["stop"]);
+    let opened = world.command(world.home.join(APP).join("Contents/MacOS/termgate")).output();
+    assert!(opened.unwrap().status.success());
+    assert_started(&world, "gui/", true);
+}
+
+#[test]
+fn an_app_left_from_another_version_is_not_started() {
+    let world = mac();
+    world.cli_ok(&["setup"]);
+    world.cli_ok(&["stop"]);
+    let info = format!("{APP}/Contents/Info.plist");
+    let older = world.file(&info).replace(env!("CARGO_PKG_VERSION"), "0.0.1");
+    fs::write(world.home.join(info), older).unwrap();
+    assert_has(world.cli_error(&["start"]), "`termgate setup` updates it");
+    world.cli_ok(&["setup"]);
+}
+
+#[test]
+fn a_new_path_waits_until_the_daemon_is_stopped() {
+    let world = mac();
+    world.cli_ok(&["setup"]);
+    let (pid, path) = (world.daemon_pid(), format!("{}:/new", daemon_variable(&world, "PATH")));
+    world.environment.borrow_mut().push(("PATH", path.into()));
+    world.cli_ok(&["setup"]);
+    assert_eq!(world.daemon_pid(), pid);
+    world.cli_ok(&["stop"]);
+    world.cli_ok(&["setup"]);
+    assert_has(daemon_variable(&world, "PATH"), ":/new");
+}
+
+#[test]
+fn a_daemon_that_launchd_cannot_keep_up_says_why() {
+    let world = mac();
+    let database = rusqlite::Connection::open(world.state.join("termgate.db")).unwrap();
+    database.pragma_update(None, "user_version", 99).unwrap();
+    assert_has(world.cli_error(&["start"]), "newer termgate");
+}
+
+#[test]
+fn a_bare_environment_gains_homebrew_and_a_locale() {
+    let world = mac();
+    let pane = world.pane();
+    let mut daemon = world.command(env!("CARGO_BIN_EXE_termgate"));
+    let mut daemon = daemon.arg("daemon").env("PATH", "/nowhere").spawn().unwrap();
+    assert_eq!(world.daemon_pid(), daemon.id() as i32);
+    assert_has(daemon_variable(&world, "PATH"), "/nowhere:/opt/homebrew/bin:/usr/local/bin:");
+    assert_has(daemon_variable(&world, "LANG"), "UTF-8");
+    assert_eq!(world.status().unwrap()["terminals"][0]["tty"], pane.tty);
+    world.cli_ok(&["stop"]);
+    assert!(daemon.wait().unwrap().success());
+}
