@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::Check;
 use crate::values::{BackendKind, RequestId, Tty};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Control {
     Status,
+    /// The checks of `termgate doctor` that only the daemon can make.
+    Examine,
     Pending,
     /// Fetches a request that this process may approve, by its id or the start of it.
     Review {
@@ -38,6 +41,7 @@ pub enum Answer {
         overview: Overview,
         desktop: bool,
     },
+    Checks(Vec<Check>),
     Pending(Vec<RequestView>),
     Review(RequestView),
     Done,

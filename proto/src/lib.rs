@@ -4,6 +4,7 @@
 
 pub mod args;
 pub mod catalogue;
+pub mod check;
 pub mod client;
 pub mod control;
 pub mod frame;

@@ -1,9 +1,12 @@
 //! The person's command line.
 
 mod check;
+mod completions;
+mod doctor;
 mod import;
 mod lifecycle;
 mod remote;
+mod setup;
 mod show;
 
 use std::path::PathBuf;
@@ -13,8 +16,6 @@ use clap::{Parser, Subcommand};
 use termgate_proto::control::Control;
 use termgate_proto::paths::Paths;
 use termgate_proto::values::Tty;
-
-use crate::service;
 
 /// Lets AI agents read and drive your terminals while you stay in charge.
 #[derive(Parser)]
@@ -69,6 +70,14 @@ enum Command {
     Check(check::Check),
     /// Take over the rules in a macos-terminal-mcp safety.json
     Import { file: PathBuf },
+    /// Start termgate now and at login, and register it with your MCP hosts
+    Setup(setup::Setup),
+    /// Check the daemon, terminals, permissions, files and hosts, and say how to mend each
+    Doctor(doctor::Doctor),
+    /// Undo `setup`. Your settings and the audit log are kept
+    Uninstall,
+    /// Print a shell's completion script
+    Completions { shell: completions::Shell },
     /// Start the daemon in the background, unless it is running
     Start,
     /// Stop the daemon. Waiting requests are kept
@@ -85,7 +94,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Err(error) = run(Cli::parse().command) else { return ExitCode::SUCCESS };
+    let Err(error) = run(Cli::parse_from(lifecycle::arguments()).command) else {
+        return ExitCode::SUCCESS;
+    };
     // As in `termgate pending | head -1`.
     if error
         .downcast_ref::<std::io::Error>()
@@ -137,9 +148,13 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Resume => remote::tell(paths, Control::Resume, "Resumed."),
         Command::Check(options) => check::run(paths, options),
         Command::Import { file } => import::run(paths, &file),
+        Command::Setup(options) => setup::run(paths, options),
+        Command::Doctor(options) => doctor::run(paths, options),
+        Command::Uninstall => setup::uninstall(paths),
+        Command::Completions { shell } => completions::run(shell),
         Command::Start => lifecycle::start(paths),
         Command::Stop => lifecycle::stop(paths),
-        Command::Daemon { headless } => service::run(paths, headless),
+        Command::Daemon { headless } => lifecycle::daemon(paths, headless),
     }
 }
 

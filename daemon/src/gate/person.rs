@@ -67,6 +67,10 @@ impl Gate {
         faults
     }
 
+    pub async fn survey(&self) -> Vec<crate::terminal::Survey> {
+        self.terminals.survey().await
+    }
+
     pub async fn identify(&self, tty: &Tty) -> Result<TerminalId, Failure> {
         Ok(self.terminals.find(tty).await?.id)
     }

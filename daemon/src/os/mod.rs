@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod platform;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod system;
@@ -10,9 +11,11 @@ mod unix;
 
 use serde::{Deserialize, Serialize};
 
+pub use platform::Platform;
 pub use system::UTF8_LOCALE;
 pub use system::census::{has_variable, pids, session};
 pub use system::desktop::{EventLoop, Notifier, Tray, has_desktop, menu_bar_is_visible};
+pub use system::permissions;
 pub use system::process::{arguments, children, cwd, process};
 pub use system::responsibility::{disclaimed, exec_disclaimed};
 pub use tray::{Clicked, Item, TrayState};

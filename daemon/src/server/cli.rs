@@ -38,6 +38,7 @@ async fn answer(gate: &Gate, pid: u32, control: Control) -> ToCli {
             overview.faults.extend(faults.iter().map(ToString::to_string));
             return Ok(Answer::Status { overview, desktop: gate.menu_is_visible().await });
         }
+        Control::Examine => return Ok(Answer::Checks(crate::doctor::inside::examine(gate).await)),
         Control::Pending => return Ok(Answer::Pending(gate.pending())),
         Control::Review { id } => {
             return review(gate, pid, &id).await.map(|(view, _)| Answer::Review(view));

@@ -2,6 +2,7 @@
 
 pub mod census;
 pub mod desktop;
+pub mod permissions;
 pub mod process;
 pub mod responsibility;
 
