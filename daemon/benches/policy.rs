@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let scratch = tempfile::tempdir()?;
     let project = scratch.path().join("project");
     std::fs::create_dir(&project)?;
-    let policy = Policy::built_in(Places { home: scratch.path().into(), own_folders: Vec::new() });
+    let policy = Policy::built_in(Places { home: scratch.path().into(), ..Places::default() });
     let given = Circumstances::new(Syntax::Bash, Some(&project));
     let judge = |command: &str| policy.judge(command, &given, &Disk).level;
     growth(judge);

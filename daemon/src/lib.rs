@@ -21,9 +21,9 @@ mod ui;
 
 pub use cli::main;
 
-/// For the benchmark and the fuzz target. No stable interface.
+/// For the benchmarks and the fuzz target. No stable interface.
 #[doc(hidden)]
 pub mod judging {
-    pub use crate::policy::{Circumstances, FileKind, Files, Places, Policy, Syntax};
+    pub use crate::policy::{Circumstances, FileKind, Files, Offer, Places, Policy, Scope, Syntax};
     pub use crate::settings::Disk;
 }

@@ -23,7 +23,7 @@ use self::builtin::Builtin;
 pub use self::document::Document;
 use self::document::Override;
 pub use self::edit::{Change, Edit};
-pub use self::grant::Scope;
+pub use self::grant::{Offer, Scope};
 pub use self::import::Step;
 pub use self::judge::operators;
 pub use self::verdict::{Origin, Part, Rule, Verdict};
@@ -32,6 +32,9 @@ pub use self::verdict::{Origin, Part, Rule, Verdict};
 pub trait Files: Sync {
     /// The path with its symlinks followed, if it exists.
     fn resolve(&self, path: &Path) -> Option<PathBuf>;
+
+    /// What the path points to, as written, if it is a symlink.
+    fn link(&self, path: &Path) -> Option<PathBuf>;
 
     /// A folder's entries. `None` if it is no folder.
     fn list(&self, path: &Path) -> Option<Vec<(String, FileKind)>>;
@@ -80,6 +83,8 @@ pub struct Places {
     pub home: PathBuf,
     /// The folders that hold termgate's own files.
     pub own_folders: Vec<PathBuf>,
+    /// The folders on PATH, with their links resolved.
+    pub path: Vec<PathBuf>,
 }
 
 pub struct Policy {
@@ -124,7 +129,12 @@ impl Policy {
     }
 
     pub fn judge(&self, command: &str, given: &Circumstances, files: &dyn Files) -> Verdict {
-        judge::judge(self, command, given, files)
+        Verdict::of(judge::judge(self, command, given, files))
+    }
+
+    /// The grants that the person could give for this command, narrowest first.
+    pub fn offers(&self, command: &str, given: &Circumstances, files: &dyn Files) -> Vec<Offer> {
+        grant::offers(self, command, given, files)
     }
 
     /// A built-in rule as the person has left it. `None` if they have removed it.

@@ -1,5 +1,8 @@
 //! What the policy says about a command, and why. Stored with requests, so this is a file format.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use termgate_proto::values::Level;
 
@@ -41,6 +44,12 @@ pub struct Part {
     /// A safe rule of the person's that matches too, and loses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hidden_rule: Option<Rule>,
+    /// The grant that vouches for it, as an index into those that it was judged with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grant: Option<usize>,
+    /// Its bytes in the command. For a rewritten part, those of the nearest piece around it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span: Option<Range<usize>>,
 }
 
 /// The level, reason and rule are those of the first of the strictest parts.
@@ -91,6 +100,8 @@ impl Part {
             reason: reason.into(),
             rule: None,
             hidden_rule: None,
+            grant: None,
+            span: None,
         }
     }
 
@@ -109,10 +120,10 @@ impl Part {
 
 impl Verdict {
     pub fn of(mut parts: Vec<Part>) -> Self {
-        /// More than anyone reads. The strictest are the ones kept.
+        /// More than anyone reads. The strictest are kept, then those that a grant vouches for.
         const MAX_PARTS: usize = 50;
         if parts.len() > MAX_PARTS {
-            parts.sort_by_key(|part| std::cmp::Reverse(part.level));
+            parts.sort_by_key(|part| std::cmp::Reverse((part.level, part.grant.is_some())));
             parts.truncate(MAX_PARTS);
         }
         let (level, reason, rule) = match parts.iter().rev().max_by_key(|part| part.level) {
@@ -123,6 +134,12 @@ impl Verdict {
             Some(part) => (part.level, part.explanation(), part.rule.clone()),
         };
         Self { level, reason, rule, parts }
+    }
+
+    /// The grants that vouch for its parts, each once.
+    pub fn grants(&self) -> Vec<usize> {
+        let indices: BTreeSet<_> = self.parts.iter().filter_map(|part| part.grant).collect();
+        indices.into_iter().collect()
     }
 
     /// Whether the rule against `sudo` and its kin is among those that forbid it.

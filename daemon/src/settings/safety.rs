@@ -12,8 +12,8 @@ use super::source::{self, Contents, Source};
 use crate::files;
 use crate::gate::Permit;
 use crate::policy::{
-    Change, Circumstances, Document, FileKind, Files, Part, Places, Policy, Rule, Step, Syntax,
-    Verdict,
+    Change, Circumstances, Document, FileKind, Files, Offer, Part, Places, Policy, Rule, Step,
+    Syntax, Verdict,
 };
 
 #[derive(Clone)]
@@ -32,6 +32,8 @@ impl Safety {
     }
 
     pub fn judge_in(&self, command: &str, given: &Circumstances) -> Verdict {
+        let grants = if self.fault.is_some() { &[] } else { given.grants };
+        let given = &Circumstances { grants, ..*given };
         let verdict = self.policy.judge(command, given, &Disk);
         let Some(last_good) = &self.last_good else { return verdict };
         let mut parts = verdict.parts;
@@ -44,6 +46,11 @@ impl Safety {
         parts.push(Part::asks(command, "cannot run unasked while safety.json is broken"));
         Verdict::of(parts)
     }
+
+    /// Narrowest first. There are none while the file is broken, since grants then vouch for nothing.
+    pub fn offers(&self, command: &str, given: &Circumstances) -> Vec<Offer> {
+        if self.fault.is_some() { Vec::new() } else { self.policy.offers(command, given, &Disk) }
+    }
 }
 
 /// The real file system. `check`, dry runs and the gate all see it through this.
@@ -54,6 +61,10 @@ impl Files for Disk {
         // Writing to a link whose target is missing creates the target.
         let dangling = || Some(path.parent()?.join(fs::read_link(path).ok()?));
         fs::canonicalize(path).ok().or_else(dangling)
+    }
+
+    fn link(&self, path: &Path) -> Option<PathBuf> {
+        fs::read_link(path).ok()
     }
 
     fn list(&self, path: &Path) -> Option<Vec<(String, FileKind)>> {
@@ -81,10 +92,14 @@ impl SafetyFile {
         let mut own_folders = vec![state_dir.clone(), config_dir.clone()];
         own_folders
             .extend([state_dir, config_dir].into_iter().filter_map(|folder| Disk.resolve(folder)));
+        let path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+            .filter(|folder| folder.is_absolute())
+            .map(|folder| Disk.resolve(&folder).unwrap_or(folder))
+            .collect();
         Self {
             source: Source::new(config_dir.join("safety.json")),
             last_good: state_dir.join("termgate.safety.json"),
-            places: Places { home: std::env::home_dir().unwrap_or_default(), own_folders },
+            places: Places { home: std::env::home_dir().unwrap_or_default(), own_folders, path },
         }
     }
 
@@ -195,5 +210,32 @@ impl SafetyFile {
             message,
             format!("The person must mend it; until then {meanwhile}"),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::Scope;
+
+    #[test]
+    fn grants_vouch_for_nothing_while_the_file_is_broken() {
+        for (text, holds) in [("{}", true), ("{", false), (r#"{"allowlist": ["("]}"#, false)] {
+            let folder = tempfile::tempdir().unwrap();
+            fs::write(folder.path().join("safety.json"), text).unwrap();
+            let paths = Paths { config_dir: folder.path().into(), state_dir: folder.path().into() };
+            let safety = SafetyFile::new(&paths).current();
+            let grants = [Scope::Exact { words: vec!["make".into()] }];
+            let given = Circumstances {
+                grants: &grants,
+                ..Circumstances::new(Syntax::Bash, Some(Path::new("/")))
+            };
+            let verdict = safety.judge_in("make", &given);
+            assert_eq!(
+                (verdict.level == Level::Safe, !verdict.grants().is_empty()),
+                (holds, holds)
+            );
+            assert_eq!(safety.offers("just", &given).len(), usize::from(holds));
+        }
     }
 }

@@ -1,12 +1,193 @@
 //! What a grant means. Who holds one, and for how long, is not the policy's concern.
+//!
+//! The judge describes each part that a grant could vouch for as a [`Deed`]. A [`Scope`] covers
+//! some deeds, and `offer.rs` finds the scopes that would cover the rest.
 
-use std::path::PathBuf;
+mod folders;
+pub(super) mod kinds;
+mod offer;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::folders::{holds, is_editable, resolve};
+pub use self::offer::Offer;
+pub(super) use self::offer::offers;
+use crate::text::visible;
+
 /// What one grant allows. It is stored, so this is a file format. Paths have their links resolved.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Scope {
-    Edit { folder: PathBuf },
+    /// A command in `kinds.toml`, with what that lets follow it: `cargo test …`.
+    Command {
+        words: Vec<String>,
+    },
+    /// These words and no others.
+    Exact {
+        words: Vec<String>,
+    },
+    /// One script, with these arguments and no others. With no interpreter, it runs by itself.
+    Script {
+        interpreter: Vec<String>,
+        path: PathBuf,
+        arguments: Vec<String>,
+    },
+    /// One script that runs tests: `arguments`, then any tests' names and any of `options`.
+    TestScript {
+        interpreter: Vec<String>,
+        path: PathBuf,
+        arguments: Vec<String>,
+        options: Vec<String>,
+    },
+    Edit {
+        folder: PathBuf,
+    },
+    EditAndRun {
+        folder: PathBuf,
+    },
+}
+
+/// What a part does, as far as grants are concerned.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Deed {
+    /// Each folder that the shell may be in.
+    pub folders: Vec<PathBuf>,
+    /// The kind of command that it is, if that can be granted.
+    pub kind: Option<Scope>,
+    pub reach: Option<Reach>,
+}
+
+/// What must lie in a folder for a grant of that folder to apply.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Reach {
+    Edits(Vec<PathBuf>),
+    Runs(Vec<PathBuf>),
+}
+
+impl Scope {
+    /// Only kinds of command can.
+    pub fn can_be_permanent(&self) -> bool {
+        self.folder().is_none()
+    }
+
+    /// A few words for a menu, such as `cargo test …`. `Display` says it in full.
+    pub fn label(&self) -> String {
+        let name =
+            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        match self {
+            Self::Edit { folder } => visible(&format!("editing files in {}", name(folder))),
+            Self::EditAndRun { folder } => {
+                visible(&format!("editing and running code in {}", name(folder)))
+            }
+            _ => self.command_line(name),
+        }
+    }
+
+    pub(super) fn covers(&self, deed: &Deed) -> bool {
+        match (self, &deed.reach) {
+            (Self::Edit { folder } | Self::EditAndRun { folder }, Some(Reach::Edits(paths))) => {
+                paths.iter().all(|path| folders::holds(folder, path))
+            }
+            (Self::EditAndRun { folder }, Some(Reach::Runs(paths))) => {
+                paths.iter().chain(&deed.folders).all(|path| path.starts_with(folder))
+            }
+            _ => deed.kind.as_ref().is_some_and(|kind| self.includes(kind)),
+        }
+    }
+
+    fn includes(&self, kind: &Self) -> bool {
+        match (self, kind) {
+            (
+                Self::TestScript { interpreter, path, arguments, options },
+                Self::TestScript { interpreter: i, path: p, arguments: a, options: used },
+            ) => {
+                (interpreter, path, arguments) == (i, p, a)
+                    && used.iter().all(|option| options.contains(option))
+            }
+            _ => self == kind,
+        }
+    }
+
+    pub(super) fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::Edit { folder } | Self::EditAndRun { folder } => Some(folder),
+            _ => None,
+        }
+    }
+
+    /// Whether what it runs may depend on files that can be edited. Most things do.
+    fn runs_code(&self) -> bool {
+        match self {
+            Self::Edit { .. } => false,
+            Self::Command { words } => !kinds::find(words).is_some_and(|(kind, _)| kind.inert),
+            _ => true,
+        }
+    }
+
+    fn command_line(&self, show: impl Fn(&Path) -> String) -> String {
+        let words = match self {
+            Self::Command { words } | Self::Exact { words } => words.clone(),
+            Self::Script { interpreter, path, arguments }
+            | Self::TestScript { interpreter, path, arguments, .. } => {
+                [&interpreter[..], &[show(path)], arguments].concat()
+            }
+            Self::Edit { .. } | Self::EditAndRun { .. } => Vec::new(),
+        };
+        let is_open = matches!(self, Self::Command { .. } | Self::TestScript { .. });
+        format!("{}{}", quoted(&words), if is_open { " …" } else { "" })
+    }
+}
+
+/// As they would be typed, so that one word cannot pass for two, or for `…`.
+fn quoted(words: &[String]) -> String {
+    let quote = |word: &String| {
+        let is_plain = |c: char| c.is_alphanumeric() || "_-+=.,/:@%".contains(c);
+        match !word.is_empty() && word.chars().all(is_plain) {
+            true => word.clone(),
+            false => format!("'{}'", word.replace('\'', r"'\''")),
+        }
+    };
+    visible(&words.iter().map(quote).collect::<Vec<_>>().join(" "))
+}
+
+/// Completes a sentence that starts with "Allow".
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let line = self.command_line(|path| path.display().to_string());
+        let shown = |folder: &Path| visible(&folder.to_string_lossy());
+        let limits = "but not dotfiles, nor through links that lead out";
+        match self {
+            Self::Command { words } => {
+                let operands = match kinds::find(words) {
+                    Some((kind, _)) if !kind.no_operands => {
+                        "names or paths in the working folder, and "
+                    }
+                    _ => "",
+                };
+                write!(f, "`{line}` with {operands}its everyday options")
+            }
+            Self::Exact { .. } => write!(f, "exactly `{line}`"),
+            Self::Script { .. } => write!(f, "exactly `{line}`, whatever that script then holds"),
+            Self::TestScript { options, .. } => {
+                write!(f, "`{line}` with names or paths in the working folder, and no options")?;
+                if !options.is_empty() {
+                    write!(f, " but `{}`", quoted(options))?;
+                }
+                write!(f, ", whatever that script then holds")
+            }
+            Self::Edit { folder } => write!(
+                f,
+                "creating, changing, moving and deleting files under {}, {limits}",
+                shown(folder)
+            ),
+            Self::EditAndRun { folder } => write!(
+                f,
+                "running the scripts and tests in {}, and creating, changing, moving and deleting files there, {limits}",
+                shown(folder)
+            ),
+        }
+    }
 }

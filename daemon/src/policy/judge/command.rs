@@ -1,5 +1,5 @@
 //! Judges one simple command. The first of these decides: a forbidden rule; a rule of the
-//! person's that asks; one of theirs that vouches for it; a built-in safe rule; asking.
+//! person's that asks; one of theirs that vouches for it; a built-in safe rule; a grant; asking.
 
 use std::path::Path;
 
@@ -53,7 +53,10 @@ impl Judge<'_> {
                 self.note(Part::by_rule(&text, rule));
             }
             if arguments.first().is_some_and(|first| !first.is_option()) {
+                // It is only a guess, so no grant is offered for it.
+                let unvouched = self.unvouched.take();
                 self.nested(&text, scope, |judge| judge.command(arguments, scope, io));
+                self.unvouched = unvouched;
             }
             if name.value == Value::Downloaded {
                 self.raise("pipe-to-shell", &text);
@@ -96,21 +99,34 @@ impl Judge<'_> {
             },
             (None, _, Ok(rule)) if rule.level > Level::Safe => Part::by_rule(&text, rule),
             (None, Some(rule), Err(_)) => {
-                // Nobody knows which of its arguments it reads, or how deeply.
-                for word in
-                    arguments.iter().filter(|word| !word.is_option() && !word.text.is_empty())
-                {
-                    if self.destinations(word, scope).iter().all(Option::is_some) {
-                        self.path(word, Use::Tree { follows_links: false }, scope);
-                    }
-                }
+                self.may_read_any(&call);
                 Part::by_rule(&text, rule)
             }
             (None, Some(rule), _) | (None, None, Ok(rule)) => Part::by_rule(&text, rule),
-            (None, None, Err(objection)) => Part::asks(&text, objection),
+            (None, None, Err(objection)) => self.granted(Part::asks(&text, objection), &call),
         };
         self.note(part);
         flow
+    }
+
+    /// `asking`, unless a grant vouches for the call.
+    fn granted(&mut self, asking: Part, call: &Call) -> Part {
+        if !self.minds_grants() {
+            return asking;
+        }
+        let deed = self
+            .edit_deed(call)
+            .or_else(|| self.run_deed(call).inspect(|_| self.may_read_any(call)));
+        self.vouch(asking, deed)
+    }
+
+    /// Nobody knows which of its arguments it reads, or how deeply.
+    fn may_read_any(&mut self, Call { arguments, scope, .. }: &Call) {
+        for word in arguments.iter().filter(|word| !word.is_option() && !word.text.is_empty()) {
+            if self.destinations(word, scope).iter().all(Option::is_some) {
+                self.path(word, Use::Tree { follows_links: false }, scope);
+            }
+        }
     }
 
     /// The strictest rule against this program with these arguments, built in or the person's.

@@ -7,6 +7,8 @@ use super::command::Objection;
 
 type Text<'a> = Peekable<Chars<'a>>;
 
+pub const SED_WRITES: &str = "has a sed command that writes a file";
+
 /// An escape sequence can set a terminal's clipboard or title, or make it type an answer.
 pub fn plain_output(text: &str) -> Result<(), Objection> {
     let lower = text.to_lowercase();
@@ -65,7 +67,7 @@ pub fn sed(script: &str) -> Result<(), Objection> {
             }
             'a' | 'i' | 'c' => drop(literal(text, '\n')),
             '#' => while text.next_if(|c| *c != '\n').is_some() {},
-            'w' | 'W' => return Err("has a sed command that writes a file".into()),
+            'w' | 'W' => return Err(SED_WRITES.into()),
             'r' | 'R' => return Err("has a sed command that reads another file".into()),
             'e' => return Err("has a sed command that runs a program".into()),
             _ => return Err(unclear()),

@@ -4,9 +4,12 @@
 //! forbidden commands by cruder means (`rough.rs`).
 
 mod command;
+mod deeds;
 mod dialect;
+mod edits;
 mod find;
 mod glob;
+mod kinds;
 mod languages;
 mod operands;
 mod operators;
@@ -19,6 +22,7 @@ mod word;
 mod wrappers;
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -29,7 +33,8 @@ use unicode_normalization::UnicodeNormalization;
 
 pub use self::operators::operators;
 use self::scope::{Input, Io, Scope};
-use super::{Circumstances, Files, Part, Policy, Syntax, Verdict, builtin};
+use super::grant::Deed;
+use super::{Circumstances, Files, Part, Policy, Syntax, builtin};
 
 /// Of scripts in substitutions, `sh -c` and the like, and of wrappers round wrappers.
 const MAX_DEPTH: usize = 16;
@@ -45,10 +50,16 @@ struct Judge<'a> {
     given: &'a Circumstances<'a>,
     /// That of the script being judged, which `sh -c` can change.
     syntax: Syntax,
-    /// What the whole command reads, and so what a substitution may.
+    /// What a substitution in the statement being judged would read.
     input: Input,
     parts: Vec<Part>,
-    noted: HashSet<(String, String)>,
+    noted: HashSet<Key>,
+    /// The whole command, and the piece of it that is being judged.
+    original: &'a str,
+    span: Range<usize>,
+    /// What no grant covers but one could. Kept only when offers are wanted.
+    unvouched: Option<Vec<Deed>>,
+    moves: deeds::Moves,
     depth: usize,
     steps_left: usize,
     /// Whether some of the command may have been taken for data when it is not.
@@ -59,35 +70,76 @@ struct Judge<'a> {
     searched: HashSet<(PathBuf, Vec<String>, bool)>,
 }
 
-pub fn judge(policy: &Policy, command: &str, given: &Circumstances, files: &dyn Files) -> Verdict {
+/// What makes a part no repeat of another. Each place that needs approval is worth marking.
+type Key = (String, String, Option<Range<usize>>);
+
+fn key(part: &Part) -> Key {
+    (part.text.clone(), part.reason.clone(), part.span.clone().filter(|_| part.level > Level::Safe))
+}
+
+pub struct Findings {
+    pub parts: Vec<Part>,
+    pub unvouched: Vec<Deed>,
+}
+
+pub fn judge(
+    policy: &Policy,
+    command: &str,
+    given: &Circumstances,
+    files: &dyn Files,
+) -> Vec<Part> {
+    findings(command, given, || Judge::new(policy, command, given, files)).parts
+}
+
+/// The same, and what further grants could vouch for.
+pub fn examine(
+    policy: &Policy,
+    command: &str,
+    given: &Circumstances,
+    files: &dyn Files,
+) -> Findings {
+    let judge =
+        || Judge { unvouched: Some(Vec::new()), ..Judge::new(policy, command, given, files) };
+    findings(command, given, judge)
+}
+
+fn findings<'a>(
+    command: &str,
+    given: &Circumstances,
+    new_judge: impl Fn() -> Judge<'a> + Sync,
+) -> Findings {
+    let only = |part| Findings { parts: vec![part], unvouched: Vec::new() };
     if command.len() > MAX_COMMAND_BYTES {
-        return Verdict::of(vec![too_long(command)]);
+        return only(too_long(command));
     }
     let stdin = given.stdin.unwrap_or_default();
     let work = || {
-        let mut parts = parts_of(policy, command, given, files);
+        let judge = new_judge();
+        let policy = judge.policy;
+        let Findings { mut parts, unvouched } = judge.whole(command);
         // Look-alike letters mean nothing to a shell, but they do to the person who reads them.
         let folded: String = command.nfkc().take(MAX_COMMAND_BYTES).collect();
-        if folded != command {
-            let forbidden = |part: &Part| part.level == Level::Forbidden;
-            if !parts.iter().any(forbidden) {
-                parts.extend(parts_of(policy, &folded, given, files).into_iter().filter(forbidden));
-            }
+        let forbidden = |part: &Part| part.level == Level::Forbidden;
+        if folded != command && !parts.iter().any(forbidden) {
+            parts.extend(new_judge().whole(&folded).parts.into_iter().filter(forbidden));
         }
         let rule = policy.persons_rule(Level::RequiresApproval.., &[command, &folded]);
         if let Some(rule) =
             rule.filter(|rule| parts.iter().all(|part| part.rule.as_ref() != Some(rule)))
         {
-            parts.push(Part::by_rule(command, rule.clone()));
+            parts.push(Part {
+                span: Some(0..command.len()),
+                ..Part::by_rule(command, rule.clone())
+            });
         }
         // As they would match it in a here-document.
         let rule =
             given.stdin.and_then(|_| policy.persons_rule(Level::RequiresApproval.., &[stdin]));
         parts.extend(rule.map(|rule| Part::by_rule(stdin, rule.clone())));
-        parts
+        Findings { parts, unvouched }
     };
-    let parts = with_room(command.len() + stdin.len(), work);
-    Verdict::of(parts.unwrap_or_else(|| vec![Part::asks(command, FAILED)]))
+    with_room(command.len() + stdin.len(), work)
+        .unwrap_or_else(|| only(Part::asks(command, FAILED)))
 }
 
 fn too_long(script: &str) -> Part {
@@ -104,42 +156,69 @@ fn with_room<T: Send>(length: usize, work: impl FnOnce() -> T + Send) -> Option<
     std::thread::scope(|scope| thread.spawn_scoped(scope, work).ok()?.join().ok())
 }
 
-fn parts_of(policy: &Policy, command: &str, given: &Circumstances, files: &dyn Files) -> Vec<Part> {
-    let input = given.stdin.map_or(Input::Terminal, |text| Input::Text(Rc::from(text)));
-    let io = Io { input: input.clone(), output_is_piped: false };
-    let mut judge = Judge {
-        policy,
-        files,
-        given,
-        syntax: given.syntax,
-        input,
-        parts: Vec::new(),
-        noted: HashSet::new(),
-        depth: 0,
-        steps_left: MAX_STEPS,
-        is_lost: false,
-        functions: Vec::new(),
-        searched: HashSet::new(),
-    };
-    let scope = Scope::at(given.cwd);
-    judge.script(command, &scope, &io);
-    if judge.steps_left == 0 {
-        judge.steps_left = MAX_STEPS;
-        judge.give_up(command, "comes to too many commands or files to judge", &scope);
-    } else if judge.is_lost {
-        judge.rough(command, &scope);
+impl<'a> Judge<'a> {
+    fn new(
+        policy: &'a Policy,
+        original: &'a str,
+        given: &'a Circumstances,
+        files: &'a dyn Files,
+    ) -> Self {
+        Self {
+            policy,
+            files,
+            given,
+            syntax: given.syntax,
+            input: Input::Terminal,
+            parts: Vec::new(),
+            noted: HashSet::new(),
+            original,
+            span: 0..original.len(),
+            unvouched: None,
+            moves: deeds::Moves::default(),
+            depth: 0,
+            steps_left: MAX_STEPS,
+            is_lost: false,
+            functions: Vec::new(),
+            searched: HashSet::new(),
+        }
     }
-    let is_unsure =
-        judge.is_lost || judge.parts.iter().any(|part| part.reason == dialect::UNPARSABLE);
-    if let Some(repaired) = dialect::balance_case_patterns(command).filter(|_| is_unsure) {
-        judge.script(&repaired, &scope, &io);
-    }
-    judge.parts
-}
 
-impl Judge<'_> {
+    fn whole(mut self, command: &str) -> Findings {
+        let scope = Scope::at(self.given.cwd);
+        let input = self.given.stdin.map_or(Input::Terminal, |text| Input::Text(Rc::from(text)));
+        let io = Io { input, output_is_piped: false };
+        self.script(command, &scope, &io);
+        self.check_moves(command);
+        if self.steps_left == 0 {
+            self.steps_left = MAX_STEPS;
+            self.give_up(command, "comes to too many commands or files to judge", &scope);
+        } else if self.is_lost {
+            self.rough(command, &scope);
+        }
+        let is_unsure =
+            self.is_lost || self.parts.iter().any(|part| part.reason == dialect::UNPARSABLE);
+        if let Some(repaired) = dialect::balance_case_patterns(command).filter(|_| is_unsure) {
+            self.script(&repaired, &scope, &io);
+        }
+        Findings { parts: self.parts, unvouched: self.unvouched.unwrap_or_default() }
+    }
+
+    /// Gives the parts that `work` notes the place of `piece`, if that is a slice of the command
+    /// itself. Text that was rewritten, as for `sh -c`, keeps the place of what holds it.
+    fn at<T>(&mut self, piece: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.span.clone();
+        let start = piece.as_ptr().addr().wrapping_sub(self.original.as_ptr().addr());
+        if start < self.original.len() && !piece.trim_end().is_empty() {
+            self.span = start..start + piece.trim_end().len();
+        }
+        let result = work(self);
+        self.span = outer;
+        result
+    }
+
     fn note(&mut self, part: Part) {
-        if self.noted.insert((part.text.clone(), part.reason.clone())) {
+        let part = Part { span: Some(self.span.clone()), ..part };
+        if self.noted.insert(key(&part)) {
             self.parts.push(part);
         }
     }

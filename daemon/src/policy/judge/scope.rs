@@ -148,6 +148,13 @@ impl Word {
     }
 }
 
+impl Input {
+    /// As a substitution finds it. What is left in a pipe by then is not known.
+    pub fn inherited(&self) -> Self {
+        if let Self::Pipe(_) = self { Self::File } else { self.clone() }
+    }
+}
+
 impl Flow {
     pub fn stay(scope: &Scope) -> Self {
         Self { ok: scope.clone(), failed: scope.clone(), output: Value::Unknown }

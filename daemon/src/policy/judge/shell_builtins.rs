@@ -71,6 +71,7 @@ impl Judge<'_> {
             [path.as_deref().map(normalize), path.map(|path| self.real(&path))]
         };
         let ok = scope.in_folders(destinations.into_iter().flat_map(both).collect());
+        self.moves.entered.extend(ok.folders.iter().flatten().cloned());
         Flow { failed: if exists { ok.clone() } else { scope.clone() }, ok, output: Value::Unknown }
     }
 

@@ -59,9 +59,32 @@ impl Judge<'_> {
         if !self.spend(1) {
             return Flow::stay(scope);
         }
+        let span = match &statement.command {
+            Command::Simple(command) => {
+                let last = command.args.last().unwrap_or(&command.name).span;
+                let first =
+                    command.assignments.first().map_or(command.name.span, |first| first.span);
+                source.get(first.start.offset()..last.end.offset())
+            }
+            _ => None,
+        };
+        let piece = span.filter(|piece| !piece.is_empty()).unwrap_or(slice(source, statement.span));
+        let outer = std::mem::replace(&mut self.input, io.input.inherited());
+        let flow = self.at(piece, |judge| judge.placed_statement(source, statement, scope, io));
+        self.input = outer;
+        flow
+    }
+
+    fn placed_statement(&mut self, source: &str, statement: &Stmt, scope: &Scope, io: &Io) -> Flow {
         let mut io = io.clone();
         for redirect in &statement.redirects {
-            self.redirect(source, redirect, scope, &mut io);
+            self.at(slice(source, redirect.span), |judge| {
+                judge.redirect(source, redirect, scope, &mut io)
+            });
+        }
+        // A simple command's words are expanded before its own redirects are made.
+        if matches!(statement.command, Command::Compound(_)) {
+            self.input = io.input.inherited();
         }
         let text = slice(source, statement.span);
         let mut flow = match &statement.command {
@@ -457,7 +480,11 @@ impl Judge<'_> {
                     .iter()
                     .any(|sink| target.is(sink)) => {}
                 _ => {
-                    self.ask(text, "writes to a file");
+                    let is_plain =
+                        !matches!(redirect.kind, RedirectKind::ReadWrite | RedirectKind::DupOutput);
+                    let deed = is_plain.then(|| self.redirect_deed(&target, scope)).flatten();
+                    let part = self.vouch(Part::asks(text, "writes to a file"), deed);
+                    self.note(part);
                     self.path(&target, Use::Written, scope);
                 }
             }

@@ -10,7 +10,7 @@ use termgate_proto::values::Level;
 use super::command::{Call, Objection, bare_name};
 use super::operands::{self, Parsed};
 use super::scope::{Flow, Input, Io, Scope, Value, Word, line};
-use super::{Judge, too_long};
+use super::{Judge, key, too_long};
 use crate::policy::Syntax;
 use crate::policy::builtin::Options;
 
@@ -269,11 +269,13 @@ impl Judge<'_> {
     /// Keeps only what `work` finds forbidden, so that the person's rule for the whole can vouch for it.
     fn only_forbidden(&mut self, text: &str, scope: &Scope, work: impl FnOnce(&mut Self) -> Flow) {
         let before = self.parts.len();
+        let unvouched = self.unvouched.take();
         self.nested(text, scope, work);
+        self.unvouched = unvouched;
         for part in self.parts.split_off(before) {
             match part.level {
                 Level::Forbidden => self.parts.push(part),
-                _ => drop(self.noted.remove(&(part.text, part.reason))),
+                _ => drop(self.noted.remove(&key(&part))),
             }
         }
     }
@@ -334,11 +336,18 @@ impl Judge<'_> {
             self.raise("pipe-to-shell", call.text);
         }
         if reads_input && let Some(script) = self.code_from(&call.io.input) {
-            let outer = std::mem::take(&mut self.input);
             self.script(&script, call.scope, &Io::default());
-            self.input = outer;
         }
     }
+}
+
+/// Whether the program, with this first argument, runs a command that it is given.
+pub fn runs_another(bare: &str, first: &str) -> bool {
+    let with_subcommand = format!("{bare} {first}");
+    OPTIONS.contains_key(bare)
+        || bare == "npx"
+        || LOOSE.contains(&bare)
+        || LOOSE_SUBCOMMANDS.iter().chain(RUNNERS).any(|known| *known == with_subcommand)
 }
 
 fn starts_programs(code: &str) -> bool {

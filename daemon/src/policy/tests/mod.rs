@@ -1,6 +1,9 @@
-//! Commands here are only judged, except in `differential.rs`. A new case is one string.
+//! Commands here are only judged, except in `differential.rs` and `edits_in_bash.rs`. A new case
+//! is one string.
 
 mod differential;
+mod edits_in_bash;
+mod grants;
 mod headless;
 mod kinds;
 mod person;
@@ -22,13 +25,14 @@ struct Fixture {
     home: PathBuf,
     project: PathBuf,
     policy: Policy,
-    _root: tempfile::TempDir,
+    grants: Vec<Scope>,
+    root: tempfile::TempDir,
 }
 
 impl Fixture {
     fn new(safety_json: &str) -> Self {
         let root = tempfile::tempdir().unwrap();
-        let home = root.path().canonicalize().unwrap().join("home");
+        let home = root.path().canonicalize().unwrap().join("a/b/c/home");
         for (name, text) in [
             (".ssh/id_ed25519", SECRET),
             (".aws/credentials", SECRET),
@@ -52,9 +56,10 @@ impl Fixture {
         ] {
             symlink(target, home.join("links").join(link)).unwrap();
         }
-        let places = Places { home: home.clone(), own_folders: vec!["/own".into()] };
+        let path = vec![home.join("tools"), home.join("project/venv/programs")];
+        let places = Places { home: home.clone(), own_folders: vec!["/own".into()], path };
         let policy = Policy::new(&Document::parse(safety_json).unwrap(), places).unwrap();
-        Self { project: home.join("project"), home, policy, _root: root }
+        Self { project: home.join("project"), home, policy, grants: Vec::new(), root }
     }
 
     fn judge(&self, command: &str, syntax: Syntax) -> Verdict {
@@ -62,7 +67,7 @@ impl Fixture {
     }
 
     fn circumstances(&self, syntax: Syntax) -> Circumstances<'_> {
-        Circumstances::new(syntax, Some(&self.project))
+        Circumstances { grants: &self.grants, ..Circumstances::new(syntax, Some(&self.project)) }
     }
 
     /// The commands whose verdict, in one of `syntaxes`, is not as wanted.

@@ -1,0 +1,109 @@
+//! The grants that would let a command run unasked.
+
+use std::path::{Path, PathBuf};
+
+use termgate_proto::values::Level;
+
+use super::{Deed, Reach, Scope, resolve};
+use crate::policy::judge::{Findings, examine};
+use crate::policy::{Circumstances, Files, Part, Policy, Syntax};
+
+/// More than a person would read before saying yes.
+const MAX_SCOPES: usize = 8;
+
+const WARNING: &str = "Editing files plus running code amounts to running anything: \
+    the agent can write any program and run it unasked, and that program is not held to the folder.";
+
+/// One choice for the person. Its scopes are granted together.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Offer {
+    /// Only those that are not held already.
+    pub scopes: Vec<Scope>,
+    /// Completes "Allow".
+    pub label: String,
+    pub warning: Option<String>,
+    pub can_be_permanent: bool,
+}
+
+/// Narrowest first.
+pub fn offers(
+    policy: &Policy,
+    command: &str,
+    given: &Circumstances,
+    files: &dyn Files,
+) -> Vec<Offer> {
+    let Findings { parts, unvouched } = examine(policy, command, given, files);
+    // No grant would spare the person this question.
+    let insists = |part: &Part| {
+        part.level == Level::Forbidden || part.level > Level::Safe && part.rule.is_some()
+    };
+    if given.syntax == Syntax::PowerShell || parts.iter().any(insists) {
+        return Vec::new();
+    }
+    let folder_grant = |deed: &Deed, scope: fn(PathBuf) -> Scope| {
+        let mut folders = candidates(deed, given.cwd, files).into_iter();
+        folders.find_map(|folder| {
+            let scope = scope(folder.clone());
+            (scope.covers(deed) && policy.places.can_grant(&folder, files)).then_some(scope)
+        })
+    };
+    let edit = |deed: &Deed| folder_grant(deed, |folder| Scope::Edit { folder });
+    let edit_and_run = |deed: &Deed| folder_grant(deed, |folder| Scope::EditAndRun { folder });
+    let narrow = cover(&unvouched, |deed| {
+        deed.kind.clone().or_else(|| edit(deed)).or_else(|| edit_and_run(deed))
+    });
+    let wide = cover(&unvouched, |deed| edit_and_run(deed).or_else(|| deed.kind.clone()));
+    let mut choices: Vec<_> = [narrow, wide].into_iter().flatten().collect();
+    choices.dedup();
+    choices.into_iter().map(|scopes| Offer::of(scopes, given.grants)).collect()
+}
+
+/// Scopes for as many of the deeds as `choose` has one for. `None` if that is none, or too many.
+fn cover(deeds: &[Deed], choose: impl Fn(&Deed) -> Option<Scope>) -> Option<Vec<Scope>> {
+    let mut scopes: Vec<Scope> = Vec::new();
+    for deed in deeds {
+        if !scopes.iter().any(|scope| scope.covers(deed)) {
+            scopes.extend(choose(deed));
+        }
+        if scopes.len() > MAX_SCOPES {
+            return None;
+        }
+    }
+    // A later one can make an earlier one needless.
+    for at in (0..scopes.len()).rev() {
+        let scope = scopes.remove(at);
+        let is_uncovered = |deed: &&Deed| !scopes.iter().any(|other| other.covers(deed));
+        if deeds.iter().filter(is_uncovered).any(|deed| scope.covers(deed)) {
+            scopes.insert(at, scope);
+        }
+    }
+    (!scopes.is_empty()).then_some(scopes)
+}
+
+/// Where the command starts, where the deed is done, then the repository that holds its files.
+fn candidates(deed: &Deed, cwd: Option<&Path>, files: &dyn Files) -> Vec<PathBuf> {
+    let Some(Reach::Edits(paths) | Reach::Runs(paths)) = &deed.reach else { return Vec::new() };
+    let repository = paths.iter().chain(&deed.folders).next().and_then(|path| {
+        path.ancestors().find(|folder| files.resolve(&folder.join(".git")).is_some())
+    });
+    let start = cwd.and_then(|cwd| resolve(cwd, files));
+    start
+        .into_iter()
+        .chain(deed.folders.iter().cloned())
+        .chain(repository.map(Into::into))
+        .collect()
+}
+
+impl Offer {
+    fn of(scopes: Vec<Scope>, held: &[Scope]) -> Self {
+        let edits = |scopes: &[Scope]| scopes.iter().any(|scope| scope.folder().is_some());
+        let runs = |scopes: &[Scope]| scopes.iter().any(Scope::runs_code);
+        let meet = edits(&scopes) && (runs(&scopes) || runs(held)) || runs(&scopes) && edits(held);
+        Self {
+            label: scopes.iter().map(Scope::label).collect::<Vec<_>>().join(" and "),
+            warning: meet.then(|| WARNING.into()),
+            can_be_permanent: scopes.iter().all(Scope::can_be_permanent),
+            scopes,
+        }
+    }
+}
