@@ -2,11 +2,20 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::{Level, RequestId, Tty};
 
+use super::chain::Hash;
 use crate::action::Operation;
-use crate::policy::{Edit, Verdict};
+use crate::mask::Masker;
+use crate::os::ProcessId;
+use crate::policy::{Edit, Origin, Verdict};
+
+// In bytes. What is cut says so.
+const MAX_COMMAND: usize = 16 << 10;
+const MAX_JSON: usize = 8 << 10;
+const MAX_TEXT: usize = 2 << 10;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,6 +54,60 @@ pub struct Entry {
     pub duration_ms: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Value>,
+    /// Tells apart the connections of one host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<String>,
+    /// The process that the terminal started. It tells this terminal from a later one at its tty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shell: Option<ProcessId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<CitedRule>,
+    /// The id of the grant that was given, used or revoked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read: Option<Digest>,
+    /// The path of the evidence's text file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Value>,
+    /// Taken over from another log, so the chain vouches for it only since then.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
+}
+
+/// An entry and its place in the chain.
+#[derive(Clone, Debug, Serialize)]
+pub struct Logged {
+    pub sequence: i64,
+    #[serde(flatten)]
+    pub entry: Entry,
+    pub hash: Hash,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CitedRule {
+    /// A built-in rule's id, or the person's pattern.
+    pub name: String,
+    /// `built-in`, or the file that set its level.
+    pub origin: String,
+}
+
+/// Stands for text that is not kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Digest {
+    pub bytes: u64,
+    pub sha256: Hash,
+}
+
+impl Digest {
+    pub fn of(contents: impl AsRef<[u8]>) -> Self {
+        let contents = contents.as_ref();
+        Self { bytes: contents.len() as u64, sha256: Hash::of(&[contents]) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,7 +133,10 @@ pub enum Event {
 #[serde(rename_all = "snake_case")]
 pub enum Decider {
     Menu,
+    Dialog,
+    Notification,
     Cli,
+    Grant,
     Agent,
     Policy,
     Timeout,
@@ -108,6 +174,13 @@ impl Entry {
         if let Some(verdict) = verdict {
             self.level = Some(verdict.level);
             self.matched_pattern = verdict.rule.as_ref().map(|rule| rule.pattern.clone());
+            self.rule = verdict.rule.as_ref().map(|rule| CitedRule {
+                name: rule.id.as_ref().unwrap_or(&rule.pattern).clone(),
+                origin: match rule.origin {
+                    Origin::Builtin | Origin::Fixed => "built-in".into(),
+                    Origin::Override | Origin::Person => "safety.json".into(),
+                },
+            });
         }
         self
     }
@@ -115,9 +188,9 @@ impl Entry {
     pub fn decided(mut self, decider: Option<Decider>) -> Self {
         self.decided_by = decider;
         self.source = decider.map(|decider| match decider {
-            Decider::Menu => Source::Dialog,
+            Decider::Menu | Decider::Dialog | Decider::Notification => Source::Dialog,
             Decider::Cli | Decider::Agent => Source::Queue,
-            Decider::Policy => Source::Auto,
+            Decider::Policy | Decider::Grant => Source::Auto,
             Decider::Timeout => Source::Expired,
         });
         self
@@ -134,5 +207,92 @@ impl Entry {
         self.error_code = Some(failure.code);
         self.error_message = Some(failure.message.clone());
         self
+    }
+
+    /// As it may be kept. Masking comes first, since a cut could hide a secret's shape.
+    pub fn masked_and_bounded(&self, masker: &Masker) -> Self {
+        let mut kept = self.clone();
+        // Naming every field makes a new one a compile error here.
+        let Self {
+            timestamp,
+            tool,
+            command,
+            pattern,
+            matched_pattern,
+            error_message,
+            host,
+            cwd,
+            connection,
+            rule,
+            grant,
+            arguments,
+            details,
+            outcome: _,
+            tty: _,
+            level: _,
+            source: _,
+            error_code: _,
+            decided_by: _,
+            request_id: _,
+            exit_code: _,
+            duration_ms: _,
+            dry_run: _,
+            shell: _,
+            read: _,
+            evidence: _,
+            imported: _,
+        } = &mut kept;
+        let optional = [pattern, matched_pattern, error_message, host, cwd, connection, grant];
+        let texts = optional.into_iter().flatten().chain([timestamp, tool]);
+        let texts = texts.chain(rule.as_mut().map(|rule| &mut rule.name));
+        for (text, limit) in
+            texts.map(|text| (text, MAX_TEXT)).chain(command.as_mut().zip(Some(MAX_COMMAND)))
+        {
+            masker.mask_in_place(text);
+            cut(text, limit);
+        }
+        for value in [arguments, details].into_iter().flatten() {
+            masker.mask_value(value);
+            cut_strings(value);
+            let mut text = value.to_string();
+            if text.len() > MAX_JSON {
+                cut(&mut text, MAX_JSON);
+                *value = text.into();
+            }
+        }
+        kept
+    }
+}
+
+impl std::str::FromStr for Event {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        serde_json::from_value(name.into())
+            .map_err(|error| error.to_string().replace("variant", "outcome"))
+    }
+}
+
+/// The word that the log's JSON has for an [`Event`], a [`Decider`] and the like.
+pub fn word(value: impl Serialize) -> String {
+    match serde_json::to_value(value) {
+        Ok(Value::String(word)) => word,
+        _ => String::new(),
+    }
+}
+
+fn cut(text: &mut String, limit: usize) {
+    if text.len() > limit {
+        let end = text.floor_char_boundary(limit);
+        *text = format!("{}… [{} more bytes]", &text[..end], text.len() - end);
+    }
+}
+
+fn cut_strings(value: &mut Value) {
+    match value {
+        Value::String(text) => cut(text, MAX_TEXT),
+        Value::Array(items) => items.iter_mut().for_each(cut_strings),
+        Value::Object(members) => members.values_mut().for_each(cut_strings),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }

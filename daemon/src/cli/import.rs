@@ -3,13 +3,54 @@
 use std::io::{Write, stdout};
 use std::path::Path;
 
+use anyhow::Context;
 use termgate_proto::paths::Paths;
 
+use crate::audit::{ForeignLog, Options};
+use crate::files;
 use crate::policy::{Change, Step};
 use crate::settings::Settings;
+use crate::store::Store;
 use crate::text::visible;
 
 pub fn run(paths: &Paths, file: &Path) -> anyhow::Result<()> {
+    match ForeignLog::open(file) {
+        Some(log) => {
+            entries(paths, log).with_context(|| format!("cannot import all of {}", file.display()))
+        }
+        None => rules(paths, file),
+    }
+}
+
+fn entries(paths: &Paths, log: ForeignLog) -> anyhow::Result<()> {
+    let config = Settings::new(paths).config();
+    // Without the person's patterns, their secrets would be kept.
+    config.fault.map_or(Ok(()), Err)?;
+    let options = Options { config: config.audit, masker: config.mask };
+    files::private_dir(&paths.state_dir)?;
+    let store = Store::open(&paths.state_dir.join("termgate.db"), move || options.clone())?;
+    let tally = log.import(&store)?;
+    let mut out = stdout().lock();
+    writeln!(out, "Entries imported: {}. Already imported: {}.", tally.added, tally.known)?;
+    for (line, why) in &tally.first_skipped {
+        writeln!(out, "skipped  line {line}: {}", visible(why))?;
+    }
+    if tally.masked > 0 {
+        writeln!(
+            out,
+            "Entries with a secret: {}. They are masked here, but not in that file.",
+            tally.masked
+        )?;
+    }
+    anyhow::ensure!(
+        tally.skipped == 0,
+        "{} of its lines are no entries; the rest were imported",
+        tally.skipped
+    );
+    Ok(())
+}
+
+fn rules(paths: &Paths, file: &Path) -> anyhow::Result<()> {
     let report = Settings::new(paths).safety.import(file)?;
     let mut out = stdout().lock();
     for (rule, step) in &report {

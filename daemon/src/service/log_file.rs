@@ -9,8 +9,17 @@ use anyhow::Context;
 use termgate_proto::paths::Paths;
 
 use crate::files;
+use crate::mask::Masker;
 
 const MAX_BYTES: u64 = 1 << 20;
+
+/// The log cannot ask the settings for it, since reading them logs.
+static MASKER: parking_lot::Mutex<Option<Masker>> = parking_lot::Mutex::new(None);
+
+/// Adds the person's patterns to the built-in shapes.
+pub fn mask_with(masker: &Masker) {
+    *MASKER.lock() = Some(masker.clone());
+}
 
 pub fn install(paths: &Paths) -> anyhow::Result<()> {
     let path = paths.state_dir.join("termgate.log");
@@ -34,7 +43,12 @@ struct BoundedLog {
 }
 
 impl Write for BoundedLog {
-    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+    /// `tracing` hands over each event whole.
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let masker = MASKER.lock().clone().unwrap_or_default();
+        let text = String::from_utf8_lossy(event);
+        let masked = masker.mask(&text);
+        let line = masked.as_bytes();
         if self.echo {
             let _ = io::stderr().write_all(line);
         }
@@ -42,7 +56,7 @@ impl Write for BoundedLog {
             let _ = fs::rename(&self.path, self.path.with_added_extension("1"));
             self.file = files::open_private(&self.path)?;
         }
-        self.file.write(line)
+        self.file.write_all(line).map(|()| event.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -4,7 +4,9 @@ use anyhow::bail;
 use rusqlite::Connection;
 
 /// Only ever append: a released migration has already run on people's databases.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[FIRST_TABLES, include_str!("audit_chain.sql")];
+
+const FIRST_TABLES: &str = "
     CREATE TABLE requests (
         id          TEXT PRIMARY KEY,
         fingerprint TEXT NOT NULL,
@@ -36,13 +38,33 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE switches (name TEXT PRIMARY KEY, value INTEGER NOT NULL) STRICT;
 
     CREATE TABLE audit (sequence INTEGER PRIMARY KEY AUTOINCREMENT, entry TEXT NOT NULL) STRICT;
-"];
+";
 
 pub fn run(connection: &mut Connection) -> anyhow::Result<()> {
     apply(connection, MIGRATIONS)
 }
 
+/// For a reader, which must not migrate a database from under an older daemon.
+pub fn has_tables(connection: &Connection) -> anyhow::Result<bool> {
+    match applied(connection, MIGRATIONS)? as usize {
+        0 => Ok(false),
+        count if count == MIGRATIONS.len() => Ok(true),
+        _ => bail!("it is from an older termgate; `termgate stop` and `termgate start` upgrade it"),
+    }
+}
+
+/// In one transaction, since another process may be reading or migrating too.
 fn apply(connection: &mut Connection, migrations: &[&str]) -> anyhow::Result<()> {
+    let transaction = connection.transaction()?;
+    let applied = applied(&transaction, migrations)?;
+    for (version, migration) in (1_u32..).zip(migrations).skip(applied as usize) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", version)?;
+    }
+    Ok(transaction.commit()?)
+}
+
+fn applied(connection: &Connection, migrations: &[&str]) -> anyhow::Result<u32> {
     let applied: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     if applied as usize > migrations.len() {
         bail!(
@@ -50,13 +72,7 @@ fn apply(connection: &mut Connection, migrations: &[&str]) -> anyhow::Result<()>
             migrations.len()
         );
     }
-    for (version, migration) in (1_u32..).zip(migrations).skip(applied as usize) {
-        let transaction = connection.transaction()?;
-        transaction.execute_batch(migration)?;
-        transaction.pragma_update(None, "user_version", version)?;
-        transaction.commit()?;
-    }
-    Ok(())
+    Ok(applied)
 }
 
 #[cfg(test)]

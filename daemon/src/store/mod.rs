@@ -1,27 +1,43 @@
 //! SQLite: requests, shares, the pause switch and the audit log.
 
+mod append;
+mod head;
+mod links;
 mod migrations;
+mod mirror;
 mod requests;
+mod scrub;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Context;
 use parking_lot::Mutex;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, OptionalExtension, Result, ToSql, params};
+use rusqlite::{
+    Connection, OpenFlags, OptionalExtension, Result, ToSql, TransactionBehavior, params,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use termgate_proto::reply::{Code, Failure};
 
+use self::append::Appender;
+pub use self::head::Head;
+pub use self::mirror::Mirror;
 pub use self::requests::{Stage, Stored};
-use crate::audit::{Decider, Entry, Event};
+use crate::audit::{Decider, Entry, Event, Options};
 use crate::files;
 use crate::terminal::TerminalId;
 
 pub struct Store {
     path: PathBuf,
     connection: Mutex<Connection>,
+    options: OptionsSource,
+    scrub_is_due: AtomicBool,
 }
+
+type OptionsSource = Box<dyn Fn() -> Options + Send + Sync>;
 
 /// What has been decided about one terminal.
 #[derive(Clone, Copy, Debug)]
@@ -32,34 +48,86 @@ pub struct Share {
 }
 
 /// An open transaction.
-pub struct Tx<'a>(rusqlite::Transaction<'a>);
+pub struct Tx<'a>(rusqlite::Transaction<'a>, Appender<'a>);
 
 impl Store {
-    pub fn open(path: &Path) -> anyhow::Result<Self> {
+    /// `options` is asked for each transaction that logs, so that edits to the settings apply at once.
+    pub fn open(
+        path: &Path,
+        options: impl Fn() -> Options + Send + Sync + 'static,
+    ) -> anyhow::Result<Self> {
         let open = || {
             // SQLite gives its other files the mode of this one.
             files::open_private(path)?;
             let mut connection = Connection::open(path)?;
+            // `termgate import` writes too, and the chain's head is only locked under the write lock.
+            connection.set_transaction_behavior(TransactionBehavior::Immediate);
             migrations::run(&mut connection)?;
             // A commit survives any crash of the daemon. Only a power cut can lose the last ones,
             // and that also ends the terminals that a request could run in again.
             connection.execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;",
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
+                 PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;",
             )?;
             anyhow::Ok(connection)
         };
         let connection =
             open().with_context(|| format!("cannot use the database {}", path.display()))?;
-        Ok(Self { path: path.into(), connection: Mutex::new(connection) })
+        let store = Self::over(path, connection, Box::new(options));
+        if store.transact(|tx| tx.chain_older_entries())? {
+            store.scrub();
+        }
+        Ok(store)
+    }
+
+    /// For the command line, with or without a daemon. `None` if there is no database yet.
+    pub fn open_to_read(path: &Path) -> anyhow::Result<Option<Self>> {
+        let open = || {
+            if !path.try_exists()?  {
+                return Ok(None);
+            }
+            let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            let has_tables = migrations::has_tables(&connection)?;
+anyhow::Ok(has_tables.then(|| Self::over(path, connection, Box::new(Options::default))))
+        };
+        open().with_context(|| format!("cannot read the database {}", path.display()))
+    }
+
+    fn over(path: &Path, connection: Connection, options: OptionsSource) -> Self {
+        // A crash may have come between a request's end and its scrub.
+        let scrub_is_due = AtomicBool::new(true);
+        Self { path: path.into(), connection: Mutex::new(connection), options, scrub_is_due }
+    }
+
+    /// The state folder.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    pub fn options(&self) -> Options {
+        (self.options)()
+    }
+
+    /// For work that can take seconds, such as a search of the whole log.
+    pub async fn off_thread<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let store = self.clone();
+        tokio::task::spawn_blocking(move || work(&store)).await.unwrap_or_else(|error| {
+            let message = format!("work on the database stopped: {error}");
+            Err(Failure::new(Code::StorageFailed, message, "See termgate.log, and try again"))
+        })
     }
 
     /// All of `work` is recorded, or none of it.
     pub fn transact<T>(&self, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T, Failure> {
         let mut connection = self.connection.lock();
         let run = || {
-            let transaction = Tx(connection.transaction()?);
+            let transaction = Tx(connection.transaction()?, Appender::new(self));
             let value = work(&transaction)?;
-            transaction.0.commit().map(|()| value)
+            let Tx(transaction, appender) = transaction;
+            appender.commit(transaction).map(|()| value)
         };
         run().map_err(|error| {
             let message = format!("cannot use {}: {error}", self.path.display());
@@ -74,20 +142,6 @@ impl Store {
 }
 
 impl Tx<'_> {
-    pub fn log(&self, entry: &Entry) -> Result<()> {
-        self.execute("INSERT INTO audit (entry) VALUES (?)", [Json(entry)])
-    }
-
-    /// The newest entries, oldest first.
-    pub fn log_tail(&self, count: u32) -> Result<Vec<Entry>> {
-        let mut query =
-            self.0.prepare_cached("SELECT entry FROM audit ORDER BY sequence DESC LIMIT ?")?;
-        let newest_first = query.query_map([count], |row| row.get(0).map(|Json(entry)| entry))?;
-        let mut entries = newest_first.collect::<Result<Vec<_>>>()?;
-        entries.reverse();
-        Ok(entries)
-    }
-
     pub fn share(&self, terminal: &TerminalId) -> Result<Option<Share>> {
         let mut query = self
             .0
@@ -117,7 +171,11 @@ impl Tx<'_> {
         // Once the person has stepped in, the terminal is theirs, whoever opened it.
         self.set_share(terminal, Share { shared, opened_by_agent: false })?;
         let entry = Entry::new(if shared { "share" } else { "unshare" }, Event::Success);
-        self.log(&Entry { tty: Some(terminal.tty.clone()), ..entry.decided(Some(decider)) })
+        self.log(&Entry {
+            tty: Some(terminal.tty.clone()),
+            shell: Some(terminal.shell),
+            ..entry.decided(Some(decider))
+        })
     }
 
     pub fn decided_terminals(&self) -> Result<Vec<TerminalId>> {

@@ -1,0 +1,182 @@
+//! Taking over macos-terminal-mcp's `audit.log`, which has one JSON entry a line.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use termgate_proto::values::{Level, Tty};
+
+use super::chain::Hash;
+use super::entry::Source;
+use super::{Entry, Event};
+use crate::mask::MASK;
+use crate::store::Store;
+
+const MAX_LINE: u64 = 1 << 20;
+const BATCH: usize = 200;
+const MAX_LISTED: usize = 10;
+
+pub struct ForeignLog {
+    text: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub added: u64,
+    pub known: u64,
+    /// Of those added.
+    pub masked: u64,
+    pub skipped: u64,
+    /// Line numbers and reasons.
+    pub first_skipped: Vec<(u64, String)>,
+}
+
+/// Only these fields are taken, so that no file can claim evidence or a person's approval here.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Foreign {
+    timestamp: Timestamp,
+    tool: String,
+    outcome: Event,
+    tty: Option<String>,
+    command: Option<String>,
+    pattern: Option<String>,
+    level: Option<Level>,
+    matched_pattern: Option<String>,
+    source: Option<Source>,
+    error_message: Option<String>,
+    details: Option<Value>,
+}
+
+impl ForeignLog {
+    /// `None` unless the file is named like a log or has an entry among its first lines.
+    pub fn open(path: &Path) -> Option<Self> {
+        let open = || {
+            let mut start = [0; 2];
+            let file = path.is_file().then(|| File::open(path).ok())??;
+            file.read_at(&mut start, 0).ok()?;
+            let encoding = match start {
+                [0, 1..=127] => UTF_16BE,
+                [1..=127, 0] => UTF_16LE,
+                _ => UTF_8,
+            };
+            let mut decoder = DecodeReaderBytesBuilder::new();
+            decoder.encoding(Some(encoding)).bom_override(true).strip_bom(true);
+            Some(Self { text: BufReader::new(decoder.build(file)) })
+        };
+        let first_lines = open()?.text.take(MAX_LINE).lines().map_while(Result::ok);
+        let has_entry = first_lines.take(20).any(|line| parse(line.as_bytes()).is_ok());
+        (has_entry || path.extension().is_some_and(|extension| extension == "log")).then(open)?
+    }
+
+    /// Entries are known by their digests, so a file that has grown, or an import that was
+    /// interrupted, adds only what is new.
+    pub fn import(mut self, store: &Store) -> anyhow::Result<Tally> {
+        let masker = store.options().masker;
+        let (mut tally, mut batch) = (Tally::default(), Vec::new());
+        let (mut previous, mut repeats) = (String::new(), 0_u64);
+        for number in 1.. {
+            let Some(line) = self.line()? else { break };
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            let entry = match parse(&line) {
+                Ok(entry) => entry,
+                Err(why) => {
+                    tally.skip(number, why);
+                    continue;
+                }
+            };
+            // The digest leaves out free text: a secret could be guessed from it, and masking it
+            // first would make it depend on the patterns of the day.
+            let identity =
+                json!([entry.timestamp, entry.tool, entry.outcome, entry.tty]).to_string();
+            repeats = if identity == previous { repeats + 1 } else { 0 };
+            let digest = Hash::of(&[identity.as_bytes(), &repeats.to_be_bytes()]);
+            let had_secret = json!(entry.masked_and_bounded(&masker)).to_string().contains(MASK);
+            batch.push((entry, digest, had_secret));
+            previous = identity;
+            if batch.len() == BATCH {
+                let began = Instant::now();
+                tally.record(store, &std::mem::take(&mut batch))?;
+                // SQLite has no queue for its lock, so a running daemon needs gaps to get in.
+                std::thread::sleep(began.elapsed().min(Duration::from_millis(20)));
+            }
+        }
+        tally.record(store, &batch)?;
+        if tally.added > 0 {
+            let details = json!({"entries": tally.added, "skipped_lines": tally.skipped});
+            let entry = Entry { details: Some(details), ..Entry::new("import", Event::Success) };
+            store.transact(|tx| tx.log(&entry))?;
+        }
+        Ok(tally)
+    }
+
+    /// Of an overlong line, only the start.
+    fn line(&mut self) -> io::Result<Option<Vec<u8>>> {
+        let mut line = Vec::new();
+        self.text.by_ref().take(MAX_LINE + 1).read_until(b'\n', &mut line)?;
+        if !line.ends_with(b"\n") {
+            self.text.skip_until(b'\n')?;
+        }
+        Ok((!line.is_empty()).then_some(line))
+    }
+}
+
+impl Tally {
+    fn skip(&mut self, line: u64, why: String) {
+        self.skipped += 1;
+        if self.first_skipped.len() < MAX_LISTED {
+            self.first_skipped.push((line, why));
+        }
+    }
+
+    fn record(&mut self, store: &Store, batch: &[(Entry, Hash, bool)]) -> anyhow::Result<()> {
+        Ok(store.transact(|tx| {
+            for (entry, digest, had_secret) in batch {
+                if tx.note_import(*digest)? {
+                    tx.log(entry)?;
+                    self.added += 1;
+                    self.masked += u64::from(*had_secret);
+                } else {
+                    self.known += 1;
+                }
+            }
+            Ok(())
+        })?)
+    }
+}
+
+fn parse(line: &[u8]) -> Result<Entry, String> {
+    if line.len() as u64 > MAX_LINE {
+        return Err(format!("it is longer than the limit of {MAX_LINE} bytes"));
+    }
+    let old: Foreign = serde_json::from_slice(line.trim_ascii()).map_err(|error| {
+        crate::text::abridged(&error.to_string().replace("at line 1 column", "at column"), 160)
+    })?;
+    let tty = old.tty.clone().and_then(|tty| Tty::try_from(tty).ok());
+    Ok(Entry {
+        timestamp: format!("{:.3}", old.timestamp),
+        tool: old.tool,
+        outcome: old.outcome,
+        // A call can name a terminal that is none.
+        arguments: old.tty.filter(|_| tty.is_none()).map(|tty| json!({"tty": tty})),
+        tty,
+        command: old.command,
+        pattern: old.pattern,
+        level: old.level,
+        matched_pattern: old.matched_pattern,
+        source: old.source,
+        error_message: old.error_message,
+        details: old.details,
+        imported: true,
+        ..Entry::default()
+    })
+}

@@ -1,0 +1,222 @@
+//! Secrets known by what comes before them: a name, a flag, a header or the start of a URL.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::flat::{Flat, GLANCE};
+use super::{Found, MASK, looks, regex};
+
+const PASSWORD: &str = "(?i:passw(?:or)?d|passphrase|_pass|_pwd|secret)";
+const KEY: &str = "(?i:token|credentials?|_auth|\
+    (?:api|access|secret|private|signing|encryption|master|account|app|auth|licen[cs]e)[_-]?key\
+    |secret_key_base|client-key-data)";
+/// Names that often hold something harmless.
+const DOUBTFUL: &str = r#"_KEY|_PAT|(?:SECRET|TOKEN|PASSWORD|API_KEY)_[A-Z0-9_]{1,24}|"auth"|[?&](?:key|sig|signature)|-Signature"#;
+
+static ANCHOR: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&format!(
+        r#"(?:{PASSWORD}|{KEY}|{DOUBTFUL})\\?["']?\]?[ \t]{{0,24}}(?::=|=>|[:=])|--(?:[a-z]+-){{0,3}}(?:password|passphrase|secret|token|api-key) |(?i:authorization|cookie)\\?["']?:|Bearer |://| (?:-u|--user) "#
+    ))
+});
+static NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?:{PASSWORD}|{KEY})$")));
+static PASSWORD_NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("{PASSWORD}$")));
+static SCHEME: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"^[ \\"']*(?i:(bearer|basic|token|negotiate|apikey|bot) *)?"#));
+static USER: LazyLock<Regex> = LazyLock::new(|| regex(r#"^["']?[\w.%+~@-]*:"#));
+/// A reference to a secret, a place for one, or a word that says there is none.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?x) ^(?: \$[({A-Z_a-z] | \$\d$ | [<{(\[`] | %[s(A-Z] | \#\{ | https?:// | [~.]{0,2}/[a-z.U][\w.-]*(?:/|$)
+        | [*x.]+$ | (?i:true|false|null|none|nil|undefined|yes|no|required|optional|string|include|[01])$ )",
+    )
+});
+/// A call, an index, a path to a member, or a type.
+static CODE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"^[&*!@:]*[A-Za-z_]\w*(?:(?:\.|::|->)\w+)*(?:!?[(\[<{]|[?]?$)|^[-&*|!]|^0x")
+});
+
+/// How surely the value of a name is a secret.
+#[derive(Clone, Copy, PartialEq)]
+enum Name {
+    Password,
+    Key,
+    Doubtful,
+}
+
+pub fn is_secret(name: &str) -> bool {
+    NAME.is_match(name.as_bytes()) || name.eq_ignore_ascii_case("authorization")
+}
+
+pub fn find(flat: &Flat, found: &mut Found) {
+    let mut from = 0;
+    while let Some(anchor) = ANCHOR.find_at(flat.text.as_bytes(), from) {
+        let (at, text) = (anchor.end(), flat.text[anchor.range()].to_ascii_lowercase());
+        let secret = match &*text {
+            "://" => url_password(flat, at),
+            " -u " | " --user " => curl_password(flat, at),
+            "bearer " => credentials(flat, anchor.start(), false),
+            _ if flat.after(at).starts_with(b":") => None,
+_ if text.starts_with("authorization") => credentials(flat, at, true),
+            _ if text.starts_with("cookie") => cookies(flat, at),
+            _ => named_value(flat, anchor.range()),
+        };
+        let secret = secret.filter(|secret| !secret.is_empty());
+        let rest = flat.after(at).trim_ascii_start();
+        let is_last_word = rest.iter().filter(|byte| **byte == b' ').count() < 2
+            && flat.text.len() - at < GLANCE
+            && flat.may_wrap(flat.text.len());
+        let reaches_the_end = secret.as_ref().is_some_and(|secret| flat.ends_at(secret.end));
+        found.note_if(is_last_word || reaches_the_end, anchor.start());
+        from = secret.as_ref().map_or(at, |secret| secret.end);
+        found.secrets.extend(secret);
+    }
+}
+
+fn url_password(flat: &Flat, at: usize) -> Option<Range<usize>> {
+    let rest = flat.after(at);
+    let length = rest.iter().position(|byte| b" \t\n/\"'`<>\\".contains(byte));
+    let authority = &rest[..length.unwrap_or(rest.len())];
+    let start = at + authority.iter().position(|&byte| byte == b':')? + 1;
+    let end = match authority.iter().rposition(|&byte| byte == b'@') {
+        Some(sign) => at + sign,
+        None if flat.is_cut_at(at + authority.len()) => at + authority.len(),
+        None => return None,
+    };
+    let password = flat.text.as_bytes().get(start..end)?;
+    // As in a line that ends with `localhost:80`, above a prompt.
+    let first_row = &password[..password.len().min(flat.row_end(start - 1) - start)];
+    let is_port = first_row.first().is_some_and(u8::is_ascii_digit)
+        && !first_row.iter().any(u8::is_ascii_alphabetic)
+        && (first_row.len() < password.len() || flat.ends_at(end));
+    let is_address = authority.starts_with(b"[");
+    (!is_port && !is_address && flat.is_unbroken(at..end) && !PLACEHOLDER.is_match(password))
+        .then_some(start..end)
+}
+
+fn curl_password(flat: &Flat, at: usize) -> Option<Range<usize>> {
+    flat.before(at).windows(5).find(|word| word == b"curl ")?;
+    let start = at + USER.find(flat.after(at))?.end();
+    (!PLACEHOLDER.is_match(flat.after(start))).then(|| start..flat.run(start, bare, 0, usize::MAX))
+}
+
+fn credentials(flat: &Flat, at: usize, in_header: bool) -> Option<Range<usize>> {
+    let scheme = SCHEME.captures(flat.after(at))?;
+    let start = at + scheme.get(0)?.end();
+    let is_part = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~+/=:|".contains(&byte);
+    let value = &flat.text.as_bytes()[start..flat.run(start, is_part, 8, start + GLANCE)];
+    let is_secret = match in_header && scheme.get(1).is_some() {
+        true => value.len() >= 8 || looks::like_more_of(b"", value),
+        false => looks::generated(value),
+    };
+    is_secret.then(|| start..flat.run(start, is_part, 8, usize::MAX))
+}
+
+fn cookies(flat: &Flat, at: usize) -> Option<Range<usize>> {
+    static FIRST: LazyLock<Regex> = LazyLock::new(|| regex(r#"^ ?["']?[\w.-]+=[\w%]"#));
+    let start = at + FIRST.find(flat.after(at))?.end() - 1;
+    Some(start..flat.run(start, |byte| !b"\"'\n".contains(&byte), 0, usize::MAX))
+}
+
+fn named_value(flat: &Flat, anchor: Range<usize>) -> Option<Range<usize>> {
+    let bytes = flat.text.as_bytes();
+    let written = flat.text[anchor.clone()].trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+    let name = match written.as_bytes() {
+        name if PASSWORD_NAME.is_match(name) => Name::Password,
+        name if NAME.is_match(name) => Name::Key,
+        _ => Name::Doubtful,
+    };
+    let rest = flat.after(anchor.end);
+    if rest.starts_with(b"=") {
+        return None;
+    }
+    let gap = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+    let (opening, is_part): (_, fn(u8) -> bool) = match rest[gap..] {
+        [b'"', ..] => (1, |byte| !b"\"\n".contains(&byte)),
+        [b'\'', ..] => (1, |byte| !b"'\n".contains(&byte)),
+        [b'\\', b'"', ..] => (2, |byte| !b"\"\\\n".contains(&byte)),
+        _ => (0, bare),
+    };
+    let start = anchor.end + gap + opening;
+    // As in an environment, a command line or a URL, where a value is never an expression.
+    let is_tight = gap == 0 && bytes[anchor.start + written.len()..anchor.end] == *b"=";
+    let lead = flat.before(anchor.start).iter().rev().take_while(|byte| is_in_name(**byte)).count();
+    let lead = (anchor.start - lead).max(flat.row_start(anchor.start));
+    let is_literal = is_tight
+        && (!written.bytes().any(|byte| byte.is_ascii_lowercase())
+            || bytes[lead] == b'-'
+            || matches!(flat.before(lead), [.., b'?' | b'&' | b';']));
+    let is_part: fn(u8) -> bool = match flat.before(lead + 1) {
+        [.., b'?' | b'&', _] | [.., b'?' | b'&'] if opening == 0 => {
+            |byte| bare(byte) && byte != b'&'
+        }
+        _ => is_part,
+    };
+
+    let mut end = flat.run(start, is_part, 0, start + GLANCE);
+    let closing = flat.after(start).iter().position(|&byte| !is_part(byte)).map(|at| start + at);
+    let closing = closing.filter(|&at| opening > 0 && bytes[at] != b'\n');
+    let closing = closing.filter(|&at| flat.is_unbroken(start..at));
+    end = closing.unwrap_or(end);
+    let whole = &bytes[start..end];
+    let value = match opening == 0 && !is_literal {
+        true => &whole[..whole.iter().rposition(|byte| !b",;)}]:.".contains(byte))? + 1],
+        false => whole,
+    };
+    let is_on_next_row = flat.row_end(anchor.end - 1) <= start;
+    if value.is_empty()
+        || value.starts_with(MASK.as_bytes())
+        || (PLACEHOLDER.is_match(value) && !(is_literal && looks::scrambled(value)))
+        || !flat.is_unbroken(anchor.start + written.len() - 1..anchor.end)
+        || (is_on_next_row && !flat.carries_on(start, flat.row_start(start), value))
+    {
+        return None;
+    }
+
+    let has_space = value.contains(&b' ');
+    let is_mixed = looks::has_letter_and_digit(value);
+    let ends_row = flat.row_end(end - 1) == end && value.len() == whole.len();
+    // As in `const SECRET: Kind2 = 1;` and `secret: SomeKind,`.
+let is_type = opening == 0 && !is_tight && (flat.after(end).starts_with(b" = ") || (whole.ends_with(b",") && CODE.is_match(value) && !is_mixed));
+let is_unfinished = flat.is_cut_at(end) && !has_space && value.len() >= 6 && looks::like_more_of(b"", value);
+let is_secret = match name {
+_ if is_type => false,
+_ if is_unfinished => true,
+        Name::Doubtful => !has_space && looks::generated(value) && !looks::like_a_hash(value),
+        // The quote may be one that closes a prompt: `input("Password: ")`.
+        _ if opening > 0 && (b" ,)+;".contains(&value[0]) || !(closing.is_some() || is_mixed)) => {
+            is_literal && flat.ends_at(end)
+        }
+        Name::Password if is_literal => true,
+        Name::Key if is_literal => value.len() >= 6 || flat.is_cut_at(end),
+        Name::Password if opening > 0 => value.len() >= 4,
+        Name::Key if opening > 0 => {
+            !has_space && value.len() >= 8 && (value.len() >= 20 || (is_mixed && (value.len() >= 16 || value.iter().all(u8::is_ascii_alphanumeric))))
+        }
+        _ if CODE.is_match(value) => {
+            let is_word = value.iter().all(|byte| is_in_name(*byte));
+            let is_chosen = name == Name::Password
+                && value.len() >= 6
+                && value.len() == whole.len()
+                && (is_mixed || (ends_row && value.iter().all(u8::is_ascii_lowercase)))
+                && !NAME.is_match(value);
+            (is_word && is_chosen)
+                || ((is_word || is_mixed) && looks::generated(value) && !value.contains(&b'('))
+        }
+        Name::Password => value.len() >= 6 && (is_mixed || is_tight || ends_row),
+        Name::Key => value.len() >= 12 && is_mixed,
+    };
+    is_secret.then(|| match whole.len() {
+        GLANCE => start..flat.run(start, is_part, 0, usize::MAX),
+        _ => start..start + value.len(),
+    })
+}
+
+fn bare(byte: u8) -> bool {
+    !byte.is_ascii_whitespace() && !b"\"'`\x1b\0".contains(&byte)
+}
+
+fn is_in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+}
