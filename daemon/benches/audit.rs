@@ -1,7 +1,8 @@
 //! Measures the audit log and the masker.
 //!
-//! `cargo bench --bench audit` compares a log of a million entries with one of a thousand, and
-//! shows how masking time grows. Given files or folders instead, it counts the lines in them that
+//! `cargo bench --bench audit` compares a log of a million entries with one of a thousand.
+//! With `-- masking` it shows how masking time grows.
+//! Given files or folders instead, it counts the lines in them that
 //! the masker changes, and prints each to standard error. A `.jsonl` file is read for its `command`s.
 
 use std::error::Error;
@@ -30,9 +31,12 @@ fn main() -> Outcome {
     let places = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
     let places: Vec<PathBuf> = places.map(PathBuf::from).collect();
     if places.is_empty() {
-        masking();
-        return growth();
-    }
+return growth();
+}
+if places == [Path::new("masking")] {
+masking();
+return Ok(());
+}
     for place in places {
         let mut counts = [0; 2];
         alarms(&place, &mut counts)?;

@@ -44,8 +44,8 @@ impl Flat {
             let content = line.trim_ascii_end();
             let indent = content.len() - content.trim_ascii_start().len();
             // A lone space may be one between two words, that a wrap put first.
-let indent = if indent == 1 { 0 } else { indent };
-let (start, mut done) = (flat.text.len(), indent);
+            let indent = if indent == 1 { 0 } else { indent };
+            let (start, mut done) = (flat.text.len(), indent);
             if has_colour {
                 for colour in COLOUR.find_iter(content.as_bytes()) {
                     flat.copy(original, offset + done..offset + colour.start());
@@ -124,11 +124,11 @@ let (start, mut done) = (flat.text.len(), indent);
         let (width, next) = self.widths(at);
         let row = &self.text.as_bytes()[at..self.row_end(at).min(at + GLANCE)];
         let tail = &tail[..tail.len().min(row.len())];
-        let head = &self.text.as_bytes()[start.max(at.saturating_sub(GLANCE))..at];
+        let head = &self.text.as_bytes()[start.clamp(at.saturating_sub(GLANCE), at)..at];
         let fills_the_row = width == next && tail.len() == row.len();
         self.may_wrap(at)
             && !matches!(head, [.., b',' | b';' | b'(' | b'{' | b'['])
-&& !looks::like_a_fresh_line(row)
+            && !looks::like_a_fresh_line(row)
             && (fills_the_row || looks::like_more_of(head, tail))
     }
 

@@ -58,7 +58,7 @@ pub fn find(flat: &Flat, found: &mut Found) {
             " -u " | " --user " => curl_password(flat, at),
             "bearer " => credentials(flat, anchor.start(), false),
             _ if flat.after(at).starts_with(b":") => None,
-_ if text.starts_with("authorization") => credentials(flat, at, true),
+            _ if text.starts_with("authorization") => credentials(flat, at, true),
             _ if text.starts_with("cookie") => cookies(flat, at),
             _ => named_value(flat, anchor.range()),
         };
@@ -178,11 +178,15 @@ fn named_value(flat: &Flat, anchor: Range<usize>) -> Option<Range<usize>> {
     let is_mixed = looks::has_letter_and_digit(value);
     let ends_row = flat.row_end(end - 1) == end && value.len() == whole.len();
     // As in `const SECRET: Kind2 = 1;` and `secret: SomeKind,`.
-let is_type = opening == 0 && !is_tight && (flat.after(end).starts_with(b" = ") || (whole.ends_with(b",") && CODE.is_match(value) && !is_mixed));
-let is_unfinished = flat.is_cut_at(end) && !has_space && value.len() >= 6 && looks::like_more_of(b"", value);
-let is_secret = match name {
-_ if is_type => false,
-_ if is_unfinished => true,
+    let is_type = opening == 0
+        && !is_tight
+        && (flat.after(end).starts_with(b" = ")
+            || (whole.ends_with(b",") && CODE.is_match(value) && !is_mixed));
+    let is_unfinished =
+        flat.is_cut_at(end) && !has_space && value.len() >= 6 && looks::like_more_of(b"", value);
+    let is_secret = match name {
+        _ if is_type => false,
+        _ if is_unfinished => true,
         Name::Doubtful => !has_space && looks::generated(value) && !looks::like_a_hash(value),
         // The quote may be one that closes a prompt: `input("Password: ")`.
         _ if opening > 0 && (b" ,)+;".contains(&value[0]) || !(closing.is_some() || is_mixed)) => {
@@ -192,7 +196,11 @@ _ if is_unfinished => true,
         Name::Key if is_literal => value.len() >= 6 || flat.is_cut_at(end),
         Name::Password if opening > 0 => value.len() >= 4,
         Name::Key if opening > 0 => {
-            !has_space && value.len() >= 8 && (value.len() >= 20 || (is_mixed && (value.len() >= 16 || value.iter().all(u8::is_ascii_alphanumeric))))
+            !has_space
+                && value.len() >= 8
+                && (value.len() >= 20
+                    || (is_mixed
+                        && (value.len() >= 16 || value.iter().all(u8::is_ascii_alphanumeric))))
         }
         _ if CODE.is_match(value) => {
             let is_word = value.iter().all(|byte| is_in_name(*byte));

@@ -79,12 +79,14 @@ impl Stream {
         if let Some(secret) = secrets.iter().find(|secret| secret.contains(&cut)) {
             // The secret's start stays, so that its end is known. Its middle would be masked anyway.
             let start = self.text.ceil_char_boundary(secret.start.max(self.held_from) + CONTEXT);
-let mut middle = start.min(cut)..cut;
-// Whole rows go, so that the rest still look wrapped.
-let inside = &self.text[middle.clone()];
-if let (Some(first), Some(last)) = (inside.find('\n'), inside.rfind('\n')) && last - first > MAX_HELD / 2 {
-middle = start + first..start + last;
-}
+            let mut middle = start.min(cut)..cut;
+            // Whole rows go, so that the rest still look wrapped.
+            let inside = &self.text[middle.clone()];
+            if let (Some(first), Some(last)) = (inside.find('\n'), inside.rfind('\n'))
+                && last - first > MAX_HELD / 2
+            {
+                middle = start + first..start + last;
+            }
             if middle.len() > MAX_HELD / 2 {
                 breaks =
                     self.text[middle.clone()].matches('\n').map(|_| format!("{MASK}\n")).collect();

@@ -135,7 +135,7 @@ fn ordinary_text_is_untouched() {
         "git checkout task-1234567890-fix-the-thing; pip install sk-learn-extras-for-py3",
         "docker run -u 1000:1000 app; echo $npm_config_cache",
         "const BAD_PASSWORD: WIN32_ERROR = 86;\nuse Authorization::ConvertSid2StringSidA;",
-"--- PASS: TestToken1 (0.00s)\nthe Bearer of bad news",
+        "--- PASS: TestToken1 (0.00s)\nthe Bearer of bad news",
     ] {
         assert_eq!(mask(text), *text);
     }

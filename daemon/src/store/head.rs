@@ -32,11 +32,11 @@ impl Head {
         let file = match File::open(folder.join(NAME)) {
             Ok(file) => HeadFile(file),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-let value = meanwhile();
-// The first entry ever may have come in between.
-let has_come = folder.join(NAME).exists();
-return if has_come { Self::read(folder, meanwhile) } else { Ok((None, value)) };
-}
+                let value = meanwhile();
+                // The first entry ever may have come in between.
+                let has_come = folder.join(NAME).exists();
+                return if has_come { Self::read(folder, meanwhile) } else { Ok((None, value)) };
+            }
             Err(error) => return Err(named(error)),
         };
         file.0.lock_shared().map_err(named)?;

@@ -83,12 +83,12 @@ impl Store {
     /// For the command line, with or without a daemon. `None` if there is no database yet.
     pub fn open_to_read(path: &Path) -> anyhow::Result<Option<Self>> {
         let open = || {
-            if !path.try_exists()?  {
+            if !path.try_exists()? {
                 return Ok(None);
             }
             let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             let has_tables = migrations::has_tables(&connection)?;
-anyhow::Ok(has_tables.then(|| Self::over(path, connection, Box::new(Options::default))))
+            anyhow::Ok(has_tables.then(|| Self::over(path, connection, Box::new(Options::default))))
         };
         open().with_context(|| format!("cannot read the database {}", path.display()))
     }

@@ -13,13 +13,14 @@ const PATIENCE: Duration = Duration::from_millis(200);
 const USUAL_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Store {
-    /// Call it after the commit that removed the text. `secure_delete` has zeroed it in the newest
-    /// version of its pages; this writes those over the old ones and empties the WAL.
+    /// Call it after the commit that removed the text, outside any transaction. It costs a copy of
+    /// the tables other than the log, and a flush to disk.
     ///
     /// Returns false if another program is reading the database. The next tidy then tries again.
     pub fn scrub(&self) -> bool {
-        let connection = self.connection.lock();
-        let is_done = checkpoint(&connection).unwrap_or_else(|error| {
+        let mut connection = self.connection.lock();
+        let scrubbed = rewrite(&mut connection).and_then(|()| checkpoint(&connection));
+        let is_done = scrubbed.unwrap_or_else(|error| {
             tracing::warn!("cannot scrub {}: {error}", self.path.display());
             false
         });
@@ -41,6 +42,30 @@ impl Store {
     }
 }
 
+/// `secure_delete` zeroes a row where it is, but not the copies left where it was before SQLite
+/// rebalanced its pages. Emptying a table zeroes every page. The log holds only masked text.
+fn rewrite(connection: &mut Connection) -> Result<()> {
+    // Or emptying one table would empty those that refer to it.
+    connection.pragma_update(None, "foreign_keys", false)?;
+    let rewritten = connection.transaction().and_then(|transaction| {
+        let sql = "SELECT format('\"%w\"', name) FROM sqlite_schema WHERE type = 'table'
+                   AND name NOT IN ('audit', 'imported_entries', 'sqlite_sequence')";
+        let tables: Result<Vec<String>> =
+            transaction.prepare(sql)?.query_map([], |row| row.get(0))?.collect();
+        for table in tables? {
+            transaction.execute_batch(&format!(
+                "CREATE TEMP TABLE kept AS SELECT * FROM {table} NOT INDEXED;
+                 DELETE FROM {table};
+                 INSERT INTO {table} SELECT * FROM kept;
+                 DROP TABLE kept;"
+            ))?;
+        }
+        transaction.commit()
+    });
+    connection.pragma_update(None, "foreign_keys", true).and(rewritten)
+}
+
+/// Writes the newest version of each page over the old ones, and empties the WAL.
 fn checkpoint(connection: &Connection) -> Result<bool> {
     connection.busy_timeout(PATIENCE)?;
     let is_busy = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
@@ -75,7 +100,11 @@ mod tests {
     /// Rows of many sizes come and go in any order, so that pages split, merge and overflow.
     #[test]
     fn replaced_and_deleted_text_leaves_every_file() {
-        fastrand::seed(1);
+        (0..8).for_each(churn);
+    }
+
+    fn churn(seed: u64) {
+        fastrand::seed(seed);
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder.path().join("db"), Options::default).unwrap();
         let mut waiting = Vec::new();
@@ -83,7 +112,8 @@ mod tests {
             add(
                 &store,
                 id,
-                &format!("hush{id};").repeat([1, 8, 30, 60, 900][fastrand::usize(..5)]),
+                &format!("hush{id};")
+                    .repeat([1, 8, 30, 60, 900][fastrand::usize(..4 + seed as usize % 2)]),
             );
             waiting.push(id);
             while waiting.len() > fastrand::usize(10..200) || (id == 599 && !waiting.is_empty()) {
@@ -96,13 +126,29 @@ mod tests {
                 };
                 store.transact(|tx| tx.execute(sql, [ended.to_string()])).unwrap();
             }
-            if id % 50 == 49 {
+            if id % 300 == 299 {
                 let expected: BTreeSet<_> = waiting.iter().map(|id| format!("hush{id};")).collect();
                 assert!(marks_on_disk(&store).len() > expected.len());
                 assert!(store.scrub());
                 assert_eq!(marks_on_disk(&store), expected);
             }
         }
+    }
+
+    #[test]
+    fn a_scrub_keeps_the_rows_their_order_and_their_references() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("db"), Options::default).unwrap();
+        [3, 1, 2].into_iter().for_each(|id| add(&store, id, ""));
+        let run = |sql| store.transact(|tx| tx.execute(sql, [])).unwrap();
+        let ask = |sql| {
+            store.transact(|tx| tx.0.query_row(sql, [], |row| row.get::<_, String>(0))).unwrap()
+        };
+        run("INSERT INTO calls VALUES ('1', 'a'), ('2', 'b')");
+        assert!(store.scrub());
+        assert_eq!(ask("SELECT group_concat(id ORDER BY rowid) FROM requests"), "3,1,2");
+        run("DELETE FROM requests WHERE id = '1'");
+        assert_eq!(ask("SELECT group_concat(call) FROM calls"), "b");
     }
 
     #[test]

@@ -74,8 +74,10 @@ pub fn run(paths: &Paths, listing: Listing) -> anyhow::Result<()> {
 }
 
 fn none_found(json: bool) -> anyhow::Result<()> {
-if !json { writeln!(stderr(), "No entries.")?; }
-Ok(())
+    if !json {
+        writeln!(stderr(), "No entries.")?;
+    }
+    Ok(())
 }
 
 fn wants_colour() -> bool {
