@@ -31,12 +31,12 @@ fn main() -> Outcome {
     let places = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
     let places: Vec<PathBuf> = places.map(PathBuf::from).collect();
     if places.is_empty() {
-return growth();
-}
-if places == [Path::new("masking")] {
-masking();
-return Ok(());
-}
+        return growth();
+    }
+    if places == [Path::new("masking")] {
+        masking();
+        return Ok(());
+    }
     for place in places {
         let mut counts = [0; 2];
         alarms(&place, &mut counts)?;

@@ -1,5 +1,6 @@
 //! Taking over macos-terminal-mcp's `audit.log`, which has one JSON entry a line.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::FileExt;
@@ -16,7 +17,7 @@ use termgate_proto::values::{Level, Tty};
 use super::chain::Hash;
 use super::entry::Source;
 use super::{Entry, Event};
-use crate::mask::MASK;
+use crate::mask::{MASK, Masker};
 use crate::store::Store;
 
 const MAX_LINE: u64 = 1 << 20;
@@ -81,7 +82,7 @@ impl ForeignLog {
     pub fn import(mut self, store: &Store) -> anyhow::Result<Tally> {
         let masker = store.options().masker;
         let (mut tally, mut batch) = (Tally::default(), Vec::new());
-        let (mut previous, mut repeats) = (String::new(), 0_u64);
+        let (built_in, mut seen) = (Masker::default(), HashMap::new());
         for number in 1.. {
             let Some(line) = self.line()? else { break };
             if line.trim_ascii().is_empty() {
@@ -94,15 +95,18 @@ impl ForeignLog {
                     continue;
                 }
             };
-            // The digest leaves out free text: a secret could be guessed from it, and masking it
-            // first would make it depend on the patterns of the day.
-            let identity =
-                json!([entry.timestamp, entry.tool, entry.outcome, entry.tty]).to_string();
-            repeats = if identity == previous { repeats + 1 } else { 0 };
-            let digest = Hash::of(&[identity.as_bytes(), &repeats.to_be_bytes()]);
+            // Masked, or a password could be guessed from the digest; but not by the person's
+            // patterns, which change.
+            let Entry { timestamp, tool, outcome, tty, command, pattern, .. } =
+                entry.masked_and_bounded(&built_in);
+            let identity = json!([timestamp, tool, outcome, tty, command, pattern]).to_string();
+            let identity = Hash::of(&[identity.as_bytes()]).0;
+            let repeats: &mut u64 = seen.entry(identity).or_default();
+            *repeats += 1;
+            let digest = Hash::of(&[&identity, &repeats.to_be_bytes()]);
             let had_secret = json!(entry.masked_and_bounded(&masker)).to_string().contains(MASK);
             batch.push((entry, digest, had_secret));
-            previous = identity;
+
             if batch.len() == BATCH {
                 let began = Instant::now();
                 tally.record(store, &std::mem::take(&mut batch))?;

@@ -97,8 +97,11 @@ fn plan(store: &Store, goes: impl Fn(&Link, &Trim) -> bool) -> Result<Trim, Fail
 /// Files go before their links, so that none is ever left that the chain does not know.
 fn drop_trimmed(store: &Store) -> Result<(), Failure> {
     let (vault, start) = (Vault::of(store.folder()), store.transact(|tx| tx.start())?);
+    if start.sequence == 0 {
+        return Ok(());
+    }
     let mut any = false;
-    while start.sequence > 0 {
+    loop {
         let mut links = store.transact(|tx| tx.links_after(i64::MIN))?;
         links.retain(|link| link.sequence <= start.sequence);
         let Some(last) = links.last() else { break };

@@ -125,11 +125,12 @@ impl Flat {
         let row = &self.text.as_bytes()[at..self.row_end(at).min(at + GLANCE)];
         let tail = &tail[..tail.len().min(row.len())];
         let head = &self.text.as_bytes()[start.clamp(at.saturating_sub(GLANCE), at)..at];
+        let word = tail.split(|byte| b" ;,&=".contains(byte)).next().unwrap_or(tail);
         let fills_the_row = width == next && tail.len() == row.len();
         self.may_wrap(at)
             && !matches!(head, [.., b',' | b';' | b'(' | b'{' | b'['])
             && !looks::like_a_fresh_line(row)
-            && (fills_the_row || looks::like_more_of(head, tail))
+            && (fills_the_row || looks::like_more_of(head, word))
     }
 
     /// The end of the run of `is_part` bytes at `start`, reading no further than `limit`. The run

@@ -34,7 +34,9 @@ pub fn like_more_of(head: &[u8], tail: &[u8]) -> bool {
         return head.iter().rev().take(12).all(|byte| byte.is_ascii_hexdigit() || *byte == b'-');
     }
     (digits > 0 && (capitals + small > 0 || digits > 3))
-        || (small > 0 && tail[1..].iter().any(u8::is_ascii_uppercase) && capitals * 5 >= tail.len())
+        || (small > 0
+            && tail[1..].iter().any(u8::is_ascii_uppercase)
+            && (capitals * 5 >= tail.len() || capitals + small == tail.len()))
         || capitals + small >= 14 && capitals + small == tail.len()
 }
 

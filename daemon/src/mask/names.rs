@@ -87,7 +87,8 @@ fn url_password(flat: &Flat, at: usize) -> Option<Range<usize>> {
     let password = flat.text.as_bytes().get(start..end)?;
     // As in a line that ends with `localhost:80`, above a prompt.
     let first_row = &password[..password.len().min(flat.row_end(start - 1) - start)];
-    let is_port = first_row.first().is_some_and(u8::is_ascii_digit)
+    let is_port = !looks::scrambled(password)
+        && first_row.first().is_some_and(u8::is_ascii_digit)
         && !first_row.iter().any(u8::is_ascii_alphabetic)
         && (first_row.len() < password.len() || flat.ends_at(end));
     let is_address = authority.starts_with(b"[");
@@ -209,7 +210,12 @@ fn named_value(flat: &Flat, anchor: Range<usize>) -> Option<Range<usize>> {
                 && value.len() == whole.len()
                 && (is_mixed || (ends_row && value.iter().all(u8::is_ascii_lowercase)))
                 && !NAME.is_match(value);
-            (is_word && is_chosen)
+            let is_short_key = ends_row
+                && is_mixed
+                && value.len() >= 12
+                && !value[0].is_ascii_uppercase()
+                && !value.contains(&b'_');
+            (is_word && (is_chosen || is_short_key))
                 || ((is_word || is_mixed) && looks::generated(value) && !value.contains(&b'('))
         }
         Name::Password => value.len() >= 6 && (is_mixed || is_tight || ends_row),

@@ -97,6 +97,7 @@ fn passwords_that_people_chose_are_masked() {
         ("PGPASSWORD={} psql", "hunter"),
         ("DB_PASS='{}'", "two words"),
         ("password: {}", "hunter2"),
+        ("api_key: {}\n", "madeup123456"),
         ("password = {}", "correcthorse"),
         ("password={}", "p@ss!w0rd"),
         ("{\"password\": \"{}\"}", "süß genug"),
@@ -143,6 +144,10 @@ fn ordinary_text_is_untouched() {
 
 #[test]
 fn a_hard_wrap_at_any_column_hides_nothing() {
+    assert_eq!(
+        mask("connect to redis://app:44\naB3cD5eF@cache"),
+        "connect to redis://app:[masked]\n[masked]@cache"
+    );
     fastrand::seed(3);
     for (line, secret) in samples() {
         for indent in 0..40 {

@@ -64,7 +64,7 @@ pub fn write(out: &mut impl Write, steps: &[&Logged], exhibits: &mut Exhibits) -
     write!(out, "<dt>Entries</dt><dd>")?;
     for Logged { sequence, entry, .. } in steps {
         let decider = entry.decided_by.map(|by| format!(" by {}", word(by))).unwrap_or_default();
-        writeln!(out, "#{sequence}  {}  {}{decider}", clock(entry), word(entry.outcome))?;
+        writeln!(out, "{}  {}{decider} (#{sequence})", clock(entry), word(entry.outcome))?;
     }
     writeln!(out, "</dd></dl></div></details>")
 }

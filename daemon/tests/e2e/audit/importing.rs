@@ -13,11 +13,12 @@ fn old_line(second: u32, command: &str) -> String {
 fn an_old_log_is_taken_over_once() {
     let world = World::new("");
     let (file, token) = (world.home.join("audit.log"), made_up_token());
-    let mut text = old_line(1, "ls é").repeat(2) + &old_line(2, &format!("echo {token}"));
+    let mut text =
+        ["ls é", &format!("echo {token}"), "ls é"].map(|text| old_line(1, text)).concat();
     fs::write(&file, format!("\u{feff}{text}")).unwrap();
     let report = world.cli_ok(&["import", "audit.log"]);
     assert_has(&report, "imported: 3. Already imported: 0.\nEntries with a secret: 1.");
-    assert_eq!(column(&world, "command", &[]), ["ls é", "ls é", "echo [masked]", ""]);
+    assert_eq!(column(&world, "command", &[]), ["ls é", "echo [masked]", "ls é", ""]);
     let first = entries(&world, &[]).remove(0);
     let kept = ["timestamp", "matchedPattern", "source", "details", "imported", "evidence"];
     assert_eq!(
