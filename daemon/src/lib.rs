@@ -9,6 +9,7 @@ mod files;
 mod gate;
 mod host;
 mod keyed_lock;
+mod mask;
 mod os;
 mod output;
 mod policy;
@@ -24,6 +25,14 @@ mod tools;
 mod ui;
 
 pub use cli::main;
+
+/// For the audit log's benchmark and tests. No stable interface.
+#[doc(hidden)]
+pub mod auditing {
+    pub use crate::audit::{Decider, Entry, Event, Evidence, Filter, Options, Scene, tidy};
+    pub use crate::mask::Masker;
+    pub use crate::store::Store;
+}
 
 /// For the benchmarks and the fuzz target. No stable interface.
 #[doc(hidden)]

@@ -31,6 +31,10 @@ pub enum Control {
     },
     Pause,
     Resume,
+    /// Removes the log's entries, or those logged before a time in milliseconds since 1970.
+    Purge {
+        before: Option<i64>,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -44,6 +48,9 @@ pub enum Answer {
     Checks(Vec<Check>),
     Pending(Vec<RequestView>),
     Review(RequestView),
+    Purged {
+        entries: u64,
+    },
     Done,
 }
 

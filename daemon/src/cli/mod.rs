@@ -5,6 +5,7 @@ mod completions;
 mod doctor;
 mod import;
 mod lifecycle;
+mod log;
 mod remote;
 mod setup;
 mod show;
@@ -68,7 +69,9 @@ enum Command {
     Resume,
     /// Show the policy's verdict on a command, without running it
     Check(check::Check),
-    /// Take over the rules in a macos-terminal-mcp safety.json
+    /// Show, check, export or purge the audit log
+    Log(log::Log),
+    /// Take over a macos-terminal-mcp safety.json or audit.log
     Import { file: PathBuf },
     /// Start termgate now and at login, and register it with your MCP hosts
     Setup(setup::Setup),
@@ -147,6 +150,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         }
         Command::Resume => remote::tell(paths, Control::Resume, "Resumed."),
         Command::Check(options) => check::run(paths, options),
+        Command::Log(log) => log::run(paths, log),
         Command::Import { file } => import::run(paths, &file),
         Command::Setup(options) => setup::run(paths, options),
         Command::Doctor(options) => doctor::run(paths, options),

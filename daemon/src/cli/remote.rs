@@ -43,6 +43,13 @@ pub fn tell(paths: &Paths, control: Control, confirmation: &str) -> anyhow::Resu
     Ok(writeln!(stdout(), "{confirmation}")?)
 }
 
+pub fn purge(paths: &Paths, before: Option<i64>) -> anyhow::Result<u64> {
+    match Daemon::connect(paths)?.ask(&Control::Purge { before })? {
+        Answer::Purged { entries } => Ok(entries),
+        _ => Err(misunderstood()),
+    }
+}
+
 pub fn status(paths: &Paths, json: bool) -> anyhow::Result<()> {
     #[derive(Serialize)]
     struct Status<'a> {

@@ -128,6 +128,14 @@ impl Gate {
         self.set_paused(false, consent.0)
     }
 
+    pub async fn purge_log(&self, before: Option<i64>, consent: Consent) -> Result<u64, Failure> {
+        self.store.off_thread(move |store| crate::audit::purge(store, before, consent.0)).await
+    }
+
+    pub async fn tidy_log(&self) -> Result<(), Failure> {
+        self.store.off_thread(|store| crate::audit::tidy(store, jiff::Timestamp::now())).await
+    }
+
     fn set_paused(&self, paused: bool, decider: Decider) -> Result<(), Failure> {
         self.store.transact(|tx| {
             tx.set_paused(paused)?;

@@ -64,7 +64,13 @@ impl Gate {
             Query::ProcessOutput { id, mode, max_bytes, wait } => {
                 self.read_process(call, &id, mode, max_bytes, wait).await?
             }
-            Query::Log { count } => Outcome::Log(self.store.transact(|tx| tx.log_tail(count))?),
+            Query::Log { count } => Outcome::Log(
+                self.store
+                    .log_tail(&Default::default(), count, |_| true)?
+                    .into_iter()
+                    .map(|logged| logged.entry)
+                    .collect(),
+            ),
         })
     }
 }

@@ -52,6 +52,10 @@ async fn answer(gate: &Gate, pid: u32, control: Control) -> ToCli {
             gate.share(&gate.identify(&tty).await?, consent)?;
         }
         Control::Unshare { tty } => gate.unshare(&gate.identify(&tty).await?, Decider::Cli)?,
+        Control::Purge { before } => {
+            let consent = gate.consent_from_cli(pid, "purge", false).await?;
+            return Ok(Answer::Purged { entries: gate.purge_log(before, consent).await? });
+        }
         Control::Pause => gate.pause(Decider::Cli)?,
         Control::Resume => gate.resume(gate.consent_from_cli(pid, "resume", true).await?)?,
     }

@@ -57,8 +57,15 @@ pub fn run(paths: &Paths, headless: bool) -> anyhow::Result<()> {
 }
 
 fn open_gate(paths: &Paths) -> anyhow::Result<Arc<Gate>> {
-    let store = Store::open(&paths.state_dir.join("termgate.db"))?;
     let settings = Arc::new(Settings::new(paths));
+    let store = Store::open(&paths.state_dir.join("termgate.db"), {
+        let settings = settings.clone();
+        move || {
+            let config = settings.config();
+            log_file::mask_with(&config.mask);
+            crate::audit::Options { config: config.audit, masker: config.mask }
+        }
+    })?;
     let sockets = {
         let settings = settings.clone();
         move || settings.config().tmux.sockets
@@ -90,6 +97,7 @@ async fn keep_tidy(gate: Arc<Gate>) {
         gate.look_for_terminals().await;
     }
     loop {
+        let _ = gate.tidy_log().await;
         tokio::time::sleep(TIDY_EVERY).await;
         let _ = gate.tidy();
     }

@@ -18,6 +18,8 @@ pub struct Config {
     pub max_tier: Tier,
     pub approval: Approval,
     pub tmux: Tmux,
+    pub audit: crate::audit::Config,
+    pub mask: crate::mask::Masker,
     pub trust_host_settings: bool,
     /// Set while the file is broken, when the rest holds the strictest values.
     #[serde(skip)]
@@ -64,6 +66,8 @@ impl Default for Config {
             max_tier: Tier::Destructive,
             approval: Approval::default(),
             tmux: Tmux::default(),
+            audit: Default::default(),
+            mask: Default::default(),
             trust_host_settings: false,
             fault: None,
         }
@@ -106,6 +110,8 @@ fn strictest(fault: Failure, earlier: Option<&Config>) -> Config {
         max_tier: Tier::Read,
         approval: Approval { cli: CliConsent::Never, ..Approval::default() },
         tmux: earlier.map_or(Tmux { sockets: Some(Vec::new()) }, |config| config.tmux.clone()),
+        audit: earlier.map(|config| config.audit).unwrap_or_default().keeping_everything(),
+        mask: earlier.map(|config| config.mask.clone()).unwrap_or_default(),
         fault: Some(fault),
         ..Config::default()
     }
