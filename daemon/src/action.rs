@@ -9,10 +9,13 @@ use termgate_proto::reply::Failure;
 use termgate_proto::values::{BackendKind, ReadMode, RequestId, Shell, Tty};
 
 use crate::approval::Request;
-use crate::audit::Entry;
+use crate::audit::{Filter, Logged};
+use crate::mask::Masker;
 use crate::policy::{Change, Edit, Rule, Verdict};
 use crate::process::{Both, Felled, Finished, Pages, Printed, Summary};
-use crate::terminal::{Idleness, Look, Output, Ran, Range, Reading, Terminal};
+use crate::terminal::{
+    Cursor, Idleness, Input, Look, Ran, Range, Reading, State, Terminal, Waited,
+};
 
 pub enum Action {
     Query(Query),
@@ -32,7 +35,7 @@ pub enum Query {
     Pending,
     Remind { id: RequestId },
     Deny { id: RequestId, reason: Option<String> },
-    Log { count: u32 },
+    Log { count: u32, filter: Box<Filter> },
     Processes,
     ProcessOutput { id: String, mode: ReadMode, max_bytes: usize, wait: Duration },
 }
@@ -44,6 +47,8 @@ pub enum Operation {
     Read { tty: Tty, range: Range },
     AwaitIdle { tty: Tty, patience: Duration },
     Execute { tty: Tty, command: String, force: bool, timeout: Option<Duration> },
+    Keys { tty: Tty, input: Input, timeout: Option<Duration> },
+    WaitFor { tty: Tty, pattern: String, since: Option<Cursor>, patience: Duration },
     Clear { tty: Tty },
     Open { backend: Option<BackendKind>, cwd: PathBuf },
     Close { tty: Tty, force: bool },
@@ -75,6 +80,8 @@ impl Operation {
             Self::Read { tty, .. }
             | Self::AwaitIdle { tty, .. }
             | Self::Execute { tty, .. }
+            | Self::Keys { tty, .. }
+            | Self::WaitFor { tty, .. }
             | Self::Clear { tty }
             | Self::Close { tty, .. } => Some(tty),
             Self::Open { .. } | Self::EditPolicy(_) | Self::Launch(_) | Self::Stop { .. } => None,
@@ -93,7 +100,41 @@ impl Operation {
     }
 
     pub fn writes(&self) -> bool {
-        !matches!(self, Self::Read { .. } | Self::AwaitIdle { .. })
+        !matches!(self, Self::Read { .. } | Self::AwaitIdle { .. } | Self::WaitFor { .. })
+    }
+
+    pub fn types(&self) -> bool {
+        matches!(self, Self::Execute { .. } | Self::Keys { .. })
+    }
+
+    /// Whether it takes long enough for its start to be news.
+    pub fn takes_time(&self) -> bool {
+        self.types() || matches!(self, Self::Launch(_))
+    }
+
+    /// How long its caller waits for what it types.
+    pub fn typing_timeout(&self) -> Duration {
+        match self {
+            Self::Execute { timeout: Some(named), .. }
+            | Self::Keys { timeout: Some(named), .. } => *named,
+            Self::Keys { .. } => Duration::from_secs(5),
+            _ => Duration::from_secs(30),
+        }
+    }
+
+    /// For keeping, not for acting on.
+    pub fn mask(&mut self, masker: &Masker) {
+        let texts = match self {
+            Self::Keys { input, .. } => return input.mask(masker),
+            Self::Execute { command: text, .. } | Self::WaitFor { pattern: text, .. } => vec![text],
+            Self::Launch(Launch { command, stdin, mode, .. }) => {
+                let label =
+                    if let Mode::Background { label } = mode { label.as_mut() } else { None };
+                [Some(command), stdin.as_mut(), label].into_iter().flatten().collect()
+            }
+            _ => Vec::new(),
+        };
+        texts.into_iter().for_each(|text| masker.mask_in_place(text));
     }
 }
 
@@ -110,9 +151,11 @@ pub enum Effect {
         backend: BackendKind,
         window_id: u64,
         name: String,
+        note: Option<String>,
     },
     Closed {
         killed: Option<String>,
+        note: Option<String>,
     },
     PolicyEdited {
         change: Change,
@@ -132,6 +175,47 @@ pub enum Effect {
     },
 }
 
+impl Effect {
+    /// As it is stored. What a command printed reaches the disk only as evidence.
+    pub fn without_output(&self, masker: &Masker) -> Self {
+        let lost = || Some("The output is no longer kept; the evidence file shows its end".into());
+        match self.clone() {
+            Self::Ran(ran) if !ran.output.is_empty() => Self::Ran(Ran {
+                output: String::new(),
+                truncated: true,
+                cursor: None,
+                note: lost(),
+                ..ran
+            }),
+            Self::Finished(finished) if self.output_bytes() > 0 => {
+                let gone = Printed { text: String::new(), truncated: true };
+                Self::Finished(Finished {
+                    output: Both { stdout: gone.clone(), stderr: gone },
+                    note: lost(),
+                    ..finished
+                })
+            }
+            Self::Started { process_id, pid, started_at, label } => Self::Started {
+                process_id,
+                pid,
+                started_at,
+                label: label.map(|it| masker.mask(&it).into()),
+            },
+            other => other,
+        }
+    }
+
+    pub fn output_bytes(&self) -> usize {
+        match self {
+            Self::Ran(ran) => ran.output.len(),
+            Self::Finished(Finished { output, .. }) => {
+                output.stdout.text.len() + output.stderr.text.len()
+            }
+            _ => 0,
+        }
+    }
+}
+
 pub type Ending = Result<Effect, Failure>;
 
 pub enum Outcome {
@@ -141,8 +225,9 @@ pub enum Outcome {
     Pending(Vec<RequestView>),
     Reminded(RequestId),
     Denied(RequestId),
-    Log(Vec<Entry>),
+    Log(Vec<Logged>),
     Text(Reading),
+    Waited(Waited),
     Processes(Vec<Summary>),
     ProcessOutput(Pages),
     Idle {
@@ -155,12 +240,14 @@ pub enum Outcome {
         request: Box<Request>,
         standing: Standing,
         joined: bool,
+        evidence: Option<String>,
     },
 }
 
 pub struct Listed {
     pub terminal: Terminal,
     pub look: Look,
+    pub state: State,
     pub shared: bool,
 }
 
@@ -168,8 +255,9 @@ pub struct Listed {
 pub enum Standing {
     Waiting,
     Running {
-        output: Output,
-        wants_input: bool,
+        so_far: Ran,
+        /// What the terminal shows, if the command waits for input.
+        blocked: Option<State>,
     },
     /// A headless command is running, and has printed this.
     Working(Both<Printed>),

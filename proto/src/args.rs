@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::values::{BackendKind, Int, Level, ReadMode, RequestId, Seconds, Shell, Text, Tty};
 
 pub const MAX_COMMAND_BYTES: usize = 64 * 1024;
+pub const MAX_KEYS: usize = 200;
 pub const MAX_STDIN_BYTES: usize = 256 * 1024;
 pub const MAX_STREAM_BYTES: u32 = 4 << 20;
 
@@ -21,7 +22,7 @@ pub struct Read {
     pub lines: Option<Int<1, 20_000>>,
     /// Keep only the last N bytes. Default 32768
     pub max_bytes: Option<Int<1, 4_194_304>>,
-    /// From an earlier read: return only what is new
+    /// From an earlier result: return only what is new, or the next page
     pub cursor: Option<Text<0, 100>>,
 }
 
@@ -38,13 +39,35 @@ pub struct Execute {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+pub struct SendKeys {
+    pub tty: Tty,
+    /// Typed as it is, before the keys. A newline is Enter
+    pub text: Option<Text<0, MAX_COMMAND_BYTES>>,
+    /// Such as Enter, Escape, Tab, Up, BSpace, C-c, M-x, or one character
+    pub keys: Option<Vec<Text<1, 100>>>,
+    /// How long to wait for a response. Default 5
+    pub timeout_seconds: Option<Int<0, 600>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct WaitFor {
+    pub tty: Tty,
+    /// A regular expression; ^ and $ match at each line. No look-around
+    pub pattern: Text<1, 1000>,
+    /// Default 30
+    pub timeout_seconds: Option<Int<0, 600>>,
+    /// Search only what came after it. Default: since the last command began
+    pub cursor: Option<Text<0, 100>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Clear {
     pub tty: Tty,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct NewTab {
-    /// Default: tmux if it is running, otherwise builtin
+    /// Default: the first that has a terminal open, otherwise builtin
     pub backend: Option<BackendKind>,
     /// Absolute folder to start in. Default: home
     pub cwd: Option<Text<1, 4096>>,
@@ -107,6 +130,17 @@ pub struct Wait {
 pub struct Tail {
     /// Default 20
     pub count: Option<Int<1, 1000>>,
+    /// Part of a host's name
+    pub host: Option<Text<0, 200>>,
+    pub tty: Option<Tty>,
+    pub tool: Option<Text<0, 100>>,
+    /// Such as success, denied, refused or error
+    pub outcome: Option<Text<0, 100>>,
+    /// A time, or an age such as 2h
+    pub since: Option<Text<0, 100>>,
+    pub until: Option<Text<0, 100>>,
+    /// Part of any field
+    pub text: Option<Text<0, 1000>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -87,13 +87,24 @@ catalogue! {
          read-only commands run at once, forbidden ones are refused, and the rest wait for the \
          person. On status `pending` or `running`, call pending_wait with the id.";
 
+        "terminal_send_keys" => TerminalSendKeys(args::SendKeys), Interact, may_destroy: true,
+        "Type into a terminal",
+        "Type text and named keys, and return what followed: for a REPL, an editor or a question. \
+         At a shell prompt the line is judged like any command. Input to a program asks the \
+         person, except C-c, or q in a pager, for a command of your own.";
+
+        "terminal_wait_for" => TerminalWaitFor(args::WaitFor), Read, may_destroy: false,
+        "Wait for text",
+        "Wait until a terminal prints a line that matches, such as a server's ready line, even \
+         one printed already. Ends early if the command does.";
+
         "terminal_clear" => TerminalClear(args::Clear), Interact, may_destroy: true,
         "Clear a terminal",
         "Wipe a terminal's screen and scrollback. Asks the person.";
 
         "terminal_new_tab" => TerminalNewTab(args::NewTab), Interact, may_destroy: false,
         "Open a terminal",
-        "Open a new shell, already shared, without taking the person's focus. Returns its tty.";
+        "Open a new shell, already shared, and leave the person's focus where it was. Returns its tty.";
 
         "terminal_close_tab" => TerminalCloseTab(args::CloseTab), Destructive, may_destroy: true,
         "Close a terminal",

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::check::Check;
+pub use crate::grant::{Choice, GrantView, OfferView, Term};
 use crate::values::{BackendKind, RequestId, Tty};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -18,7 +19,28 @@ pub enum Control {
     },
     Approve {
         id: RequestId,
+        #[serde(default)]
+        grant: Option<Choice>,
     },
+    Grants,
+    Revoke {
+        id: String,
+    },
+    /// After its answer the daemon sends raw bytes, and the command line [`Attached`] messages.
+    Attach {
+        tty: Tty,
+        columns: u16,
+        rows: u16,
+    },
+    /// One step of `doctor --live`, among the cases whose names hold `only`.
+    Rehearse {
+        step: usize,
+        only: String,
+    },
+    StopProcess {
+        id: String,
+    },
+    ForgetHostSettings,
     Deny {
         id: String,
         reason: Option<String>,
@@ -42,16 +64,24 @@ pub enum Control {
 pub enum Answer {
     /// `desktop` says whether a menu bar is showing termgate's icon.
     Status {
-        overview: Overview,
+        overview: Box<Overview>,
         desktop: bool,
     },
     Checks(Vec<Check>),
     Pending(Vec<RequestView>),
-    Review(RequestView),
+    Review(Box<RequestView>),
+    Grants(Vec<GrantView>),
     Purged {
         entries: u64,
     },
     Done,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attached {
+    Keys(Vec<u8>),
+    Size { columns: u16, rows: u16 },
 }
 
 /// The daemon's state, as the menu and `termgate status` show it.
@@ -61,6 +91,7 @@ pub struct Overview {
     pub version: String,
     pub paused: bool,
     pub pending: Vec<RequestView>,
+    pub grants: Vec<GrantView>,
     pub terminals: Vec<TerminalView>,
     pub processes: Vec<ProcessView>,
     /// How many sets of hosts' loosening settings the person has approved.
@@ -107,6 +138,17 @@ pub struct RequestView {
     pub terminal: Option<String>,
     pub cwd: Option<String>,
     pub command: Option<String>,
+    /// The bytes of `command` that need approval, if some of it does not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<std::ops::Range<usize>>,
+    /// Text for a running program, or to type before `keys`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
+    /// Narrowest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<OfferView>,
     #[serde(flatten)]
     pub headless: Box<HeadlessView>,
     /// The rule that a policy change is about.

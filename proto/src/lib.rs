@@ -8,6 +8,7 @@ pub mod check;
 pub mod client;
 pub mod control;
 pub mod frame;
+mod grant;
 mod nested;
 pub mod paths;
 pub mod profile;

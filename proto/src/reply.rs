@@ -49,6 +49,7 @@ pub enum Code {
     Forbidden,
     NotShared,
     Busy,
+    PasswordPrompt,
     Paused,
     ProtectedTerminal,
     TargetChanged,
@@ -103,6 +104,7 @@ impl Code {
                 | Forbidden
                 | NotShared
                 | Busy
+                | PasswordPrompt
                 | Paused
                 | ProtectedTerminal
                 | TargetChanged

@@ -9,12 +9,16 @@
 //! Each step is committed, with its audit entry, before it takes effect. One that needs nobody's
 //! consent starts at `approved`. After a crash `running` becomes `interrupted`; the rest resume.
 
+mod ended;
+mod grant;
 mod queue;
 mod request;
 mod ticket;
 mod view;
 mod view_settings;
 
+pub use ended::entry as final_entry;
+pub use grant::{Grant, Held, Offer, Place};
 pub use queue::{Queue, expired, interrupted, too_late};
 pub use request::{Launchpad, Reason, Request, Target, fingerprint, now_ms};
 pub use ticket::{Phase, Ticket};

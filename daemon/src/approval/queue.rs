@@ -9,13 +9,16 @@ use termgate_proto::values::{RequestId, Tty};
 use termgate_proto::wire::CallId;
 use tokio::sync::{OwnedMutexGuard, watch};
 
+use super::ended::{self, Ended};
 use super::request::place;
-use super::{Phase, Reason, Request, Ticket, now_ms};
+use super::{Grant, Phase, Reason, Request, Ticket, now_ms};
 use crate::action::{Effect, Ending};
 use crate::audit::{Decider, Entry, Event};
 use crate::host::Host;
 use crate::keyed_lock::KeyedLock;
+use crate::policy::Verdict;
 use crate::store::{Stage, Store, Stored};
+use crate::terminal::TerminalId;
 
 /// More than a person will read.
 const MAX_WAITING_PER_HOST: usize = 20;
@@ -28,6 +31,7 @@ pub struct Queue {
     store: Arc<Store>,
     /// Oldest first. Its lock is held across each answer, which is how the first one wins.
     open: Mutex<Vec<Arc<Ticket>>>,
+    ended: Ended,
     admissions: KeyedLock,
     changed: watch::Sender<()>,
 }
@@ -35,8 +39,13 @@ pub struct Queue {
 impl Queue {
     /// Picks up where the last daemon stopped. Signals `changed` when what is waiting changes.
     pub fn recover(store: Arc<Store>, changed: watch::Sender<()>) -> Result<Self, Failure> {
-        let queue =
-            Self { store, open: Mutex::default(), admissions: KeyedLock::default(), changed };
+        let queue = Self {
+            store,
+            open: Mutex::default(),
+            ended: Ended::default(),
+            admissions: KeyedLock::default(),
+            changed,
+        };
         for stored in queue.store.transact(|tx| tx.open_requests())? {
             let ending = match stored.stage {
                 Stage::Running => Some(interrupted()),
@@ -65,14 +74,16 @@ impl Queue {
         if let Some(ticket) = self.open.lock().iter().find(|ticket| ticket.request.id == id) {
             return Ok(ticket.clone());
         }
-        self.store.transact(|tx| tx.request(id))?.map(ticket).ok_or_else(|| {
-            let message = format!("there is no request {id}; results are kept for an hour");
-            Failure::new(
-                Code::RequestNotFound,
-                message,
-                "pending_list shows the requests that wait",
-            )
-        })
+        self.store.transact(|tx| tx.request(id))?.map(|stored| self.revive(stored)).ok_or_else(
+            || {
+                let message = format!("there is no request {id}; results are kept for an hour");
+                Failure::new(
+                    Code::RequestNotFound,
+                    message,
+                    "pending_list shows the requests that wait",
+                )
+            },
+        )
     }
 
     /// Held from looking for an identical request until adding one, so that twins cannot both add.
@@ -92,7 +103,17 @@ impl Queue {
         }
         let ended =
             self.store.transact(|tx| tx.undelivered(fingerprint, call, now_ms() - JOINABLE_MS))?;
-        Ok(ended.map(ticket))
+        Ok(ended.map(|stored| self.revive(stored)))
+    }
+
+    /// With its output, if that is still in memory.
+    fn revive(&self, stored: Stored) -> Arc<Ticket> {
+        self.ended.find(stored.request.id).unwrap_or_else(|| ticket(stored))
+    }
+
+    pub fn forget_output(&self, terminal: &TerminalId) {
+        self.ended
+            .forget(|request| request.target.as_ref().is_some_and(|it| it.terminal == *terminal));
     }
 
     pub fn join(&self, ticket: &Ticket, call: CallId) -> Result<(), Failure> {
@@ -103,7 +124,8 @@ impl Queue {
     }
 
     /// The host has looked at the terminal. If it then repeats a command, that is no retry.
-    pub fn move_on(&self, host: &Host, tty: &Tty) -> Result<(), Failure> {
+    /// Returns whether it had yet to hear how a command there ended.
+    pub fn move_on(&self, host: &Host, tty: &Tty) -> Result<bool, Failure> {
         self.store.transact(|tx| tx.retire_results(&place(host, Some(tty))))
     }
 
@@ -111,6 +133,8 @@ impl Queue {
     pub fn add(&self, call: CallId, request: Request) -> Result<Arc<Ticket>, Failure> {
         let mut open = self.open.lock();
         let asks = !request.reasons.is_empty();
+        let decider =
+            Some(if request.grants.is_empty() { Decider::Policy } else { Decider::Grant });
         let from_host = |ticket: &&Arc<Ticket>| {
             ticket.is_waiting() && ticket.request.host.process == request.host.process
         };
@@ -129,12 +153,12 @@ impl Queue {
             tx.add_call(request.id, call)?;
             match asks {
                 true => tx.log(&request.entry(Event::Pending)),
-                false => tx.set_stage(request.id, &Stage::Approved, Some(Decider::Policy)),
+                false => tx.set_stage(request.id, &Stage::Approved, decider),
             }
         })?;
         let ticket = match asks {
             true => Ticket::new(request, Phase::Waiting, None),
-            false => Ticket::new(request, Phase::Approved, Some(Decider::Policy)),
+            false => Ticket::new(request, Phase::Approved, decider),
         };
         open.push(ticket.clone());
         if asks {
@@ -144,7 +168,12 @@ impl Queue {
     }
 
     /// Also shares the terminal, or approves the host's settings, if that was part of the question.
-    pub fn approve(&self, ticket: &Ticket, decider: Decider) -> Result<(), Failure> {
+    pub fn approve(
+        &self,
+        ticket: &Ticket,
+        decider: Decider,
+        grant: Option<&Grant>,
+    ) -> Result<(), Failure> {
         let _first = self.open.lock();
         let request = &ticket.request;
         if !ticket.is_waiting() || request.has_expired() {
@@ -163,7 +192,8 @@ impl Queue {
                 let (request_id, host) = (Some(request.id), Some(request.host.to_string()));
                 tx.log(&Entry { request_id, host, ..entry })?;
             }
-            tx.log(&request.entry(Event::Approved).decided(Some(decider)))
+            tx.log(&request.entry(Event::Approved).decided(Some(decider)))?;
+            grant.map_or(Ok(()), |grant| tx.add_grant(grant, decider))
         })?;
         *ticket.decider.lock() = Some(decider);
         ticket.phase.send_replace(Phase::Approved);
@@ -190,6 +220,9 @@ impl Queue {
 
     /// Records that the request is about to act. If this fails, it must not.
     pub fn start(&self, ticket: &Ticket) -> Result<(), Failure> {
+        if ticket.has_begun() {
+            return Ok(());
+        }
         let _first = self.open.lock();
         let (request, decider) = (&ticket.request, *ticket.decider.lock());
         if !ticket.can_be_stopped() {
@@ -197,17 +230,23 @@ impl Queue {
         }
         ticket.has_begun.store(true, Ordering::SeqCst);
         self.store.transact(|tx| {
-            if request.operation.command().is_some() {
+            if request.operation.takes_time() {
                 // What earlier commands printed here is no longer the answer to a repeat of them.
                 tx.retire_results(&request.place())?;
             }
             tx.set_stage(request.id, &Stage::Running, decider)?;
-            // Only a command takes long enough for its start to be news.
-            match request.operation.command() {
-                Some(_) => tx.log(&request.entry(Event::Started).decided(decider)),
-                None => Ok(()),
+            match request.operation.takes_time() {
+                true => tx.log(&request.entry(Event::Started).decided(decider)),
+                false => Ok(()),
             }
         })
+    }
+
+    /// Records the command that a request's keys came to, before it is entered.
+    pub fn reveal(&self, ticket: &Ticket, command: &str, verdict: &Verdict) -> Result<(), Failure> {
+        let entry =
+            ticket.request.entry(Event::Started).judged(Some(verdict)).decided(ticket.decider());
+        self.store.transact(|tx| tx.log(&Entry { command: Some(command.into()), ..entry }))
     }
 
     /// Does nothing if it has been declined meanwhile.
@@ -224,45 +263,43 @@ impl Queue {
     }
 
     pub fn forget_old(&self) -> Result<(), Failure> {
+        self.ended.forget(|request| request.expires_at < now_ms() - KEPT_MS);
         self.store.transact(|tx| tx.forget_requests_ended_before(now_ms() - KEPT_MS))
     }
 
     /// What has happened has happened, so the ticket ends even if that cannot be recorded.
     fn close(&self, open: &mut Vec<Arc<Ticket>>, ticket: &Ticket, ending: Ending) {
         let (request, decider) = (&ticket.request, *ticket.decider.lock());
-        let entry = request.entry(Event::Success).decided(decider);
-        let entry = match &ending {
-            Err(failure) => Some(entry.failed(failure)),
-            Ok(Effect::Ran(ran)) => Some(Entry {
-                exit_code: ran.exit_code,
-                duration_ms: Some(ran.duration_ms),
-                ..entry
-            }),
-            Ok(Effect::Finished(finished)) => Some(Entry {
-                exit_code: finished.exit_code,
-                duration_ms: Some(finished.duration_ms),
-                ..finished.cut_short.iter().fold(entry, Entry::failed)
-            }),
-            Ok(Effect::Stopped { exit_code, .. }) => Some(Entry { exit_code: *exit_code, ..entry }),
-            Ok(Effect::Opened { tty, .. }) => Some(Entry { tty: Some(tty.clone()), ..entry }),
-            // The read that follows has its own entry.
-            Ok(Effect::Shared) => None,
-            Ok(_) => Some(entry),
+        let (entry, masker) = (ended::entry(ticket, &ending), self.store.options().masker);
+        let kept = Request {
+            evidence: ticket.evidence.lock().clone(),
+            ..request.without_secrets(&masker)
+        };
+        let stored = match &ending {
+            Ok(effect) => Ok(effect.without_output(&masker)),
+            Err(failure) => {
+                Err(Failure { message: masker.mask(&failure.message).into(), ..failure.clone() })
+            }
         };
         let failure = match &ending {
             Ok(Effect::Finished(finished)) => finished.cut_short.as_ref(),
             other => other.as_ref().err(),
         };
         let _ = self.store.transact(|tx| {
-            tx.set_stage(request.id, &Stage::Ended(ending.clone()), decider)?;
+            tx.set_stage(request.id, &Stage::Ended(stored), decider)?;
+            tx.replace_request(&kept)?;
             // Nobody is waiting to hear about a request that they withdrew.
             if failure.is_some_and(|failure| failure.code == Code::Cancelled) {
                 tx.set_delivered(request.id)?;
             }
             entry.map_or(Ok(()), |entry| tx.log(&entry))
         });
-        open.retain(|other| other.request.id != request.id);
+        if request.holds_secret(&masker) {
+            self.store.scrub();
+        }
         ticket.phase.send_replace(Phase::Ended(ending));
+        open.extract_if(.., |other| other.request.id == request.id)
+            .for_each(|it| self.ended.keep(it));
     }
 }
 

@@ -5,13 +5,15 @@ use termgate_proto::profile::HostSettings;
 use termgate_proto::values::{RequestId, Tty};
 use termgate_proto::wire::CallId;
 
+use super::Place;
 use crate::action::{Launch, Mode, Operation};
-use crate::audit::{Entry, Event};
+use crate::audit::{Digest, Entry, Event};
 use crate::host::Host;
+use crate::mask::Masker;
 use crate::os::ProcessId;
 use crate::policy::{Change, Verdict};
 use crate::process::Site;
-use crate::terminal::TerminalId;
+use crate::terminal::{Dialect, Draft, Plan, TerminalId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
@@ -25,6 +27,13 @@ pub struct Request {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub launchpad: Option<Launchpad>,
     pub verdict: Option<Verdict>,
+    /// The ids of the grants that vouch for it, or for parts of it.
+    pub grants: Vec<String>,
+    /// As the host sent them, masked.
+    pub arguments: serde_json::Value,
+    pub connection: String,
+    /// The path of its evidence, once it has ended.
+    pub evidence: Option<String>,
     /// Everything that the person is asked to agree to, in one prompt.
     pub reasons: Vec<Reason>,
     /// In milliseconds since 1970, like `expires_at`.
@@ -40,6 +49,11 @@ pub struct Target {
     pub cwd: Option<String>,
     pub foreground: ProcessId,
     pub program: String,
+    /// The shell that was at its prompt, if one was.
+    pub prompt: Option<Dialect>,
+    pub draft: Draft,
+    /// Whether input stays with `program`, and does not reach a shell through it.
+    pub is_own_program: bool,
 }
 
 /// Where a headless command is to run, as the person was shown it.
@@ -57,6 +71,7 @@ pub struct Launchpad {
 pub enum Reason {
     Share,
     Command,
+    UnknownKeys,
     TypeIntoProgram,
     Clear,
     CloseBusy,
@@ -75,6 +90,42 @@ impl Request {
         place_of(&self.host, &self.operation)
     }
 
+    pub fn grant_place(&self) -> Option<Place> {
+        let folder = self.launchpad.as_ref().map(|pad| Place::Folder(pad.site.cwd.clone()));
+        folder.or_else(|| Some(Place::Terminal(self.target.as_ref()?.terminal.clone())))
+    }
+
+    /// What its keys do at the prompt that they are for.
+    pub fn plan(&self) -> Option<Plan> {
+        let target = self.target.as_ref().filter(|target| target.prompt.is_some())?;
+        let Operation::Keys { input, .. } = &self.operation else { return None };
+        input.at_prompt(&target.draft).ok()
+    }
+
+    /// The command that was judged: for keys, the whole line that they come to.
+    pub fn command(&self) -> Option<String> {
+        let plan = || self.plan().filter(|plan| !matches!(plan, Plan::Unknown { .. }));
+        self.operation.command().map(String::from).or_else(|| Some(plan()?.line().into()))
+    }
+
+    /// As it may be kept once it has ended, or shown to an agent.
+    pub fn without_secrets(&self, masker: &Masker) -> Self {
+        // A verdict quotes parts cut short, where a secret's shape may be lost.
+        let mut kept = Self { verdict: None, ..self.clone() };
+        kept.operation.mask(masker);
+        if let Some(target) = kept.target.as_mut().filter(|_| self.holds_secret(masker)) {
+            target.draft = Draft::default();
+        }
+        kept
+    }
+
+    pub fn holds_secret(&self, masker: &Masker) -> bool {
+        let mut masked = self.operation.clone();
+        masked.mask(masker);
+        format!("{masked:?}") != format!("{:?}", self.operation)
+            || self.plan().is_some_and(|plan| masker.mask(plan.line()) != plan.line())
+    }
+
     pub fn cwd(&self) -> Option<String> {
         let headless = self.launchpad.as_ref().map(|pad| pad.site.cwd.clone());
         headless.or_else(|| self.target.as_ref()?.cwd.clone())
@@ -87,11 +138,18 @@ impl Request {
     }
 
     pub fn entry(&self, event: Event) -> Entry {
+        let entry =
+            Entry::new(&self.tool, event).about(&self.operation).judged(self.verdict.as_ref());
         Entry {
+            command: self.command().or(entry.command.clone()),
+            shell: self.target.as_ref().map(|target| target.terminal.shell),
+            grant: (!self.grants.is_empty()).then(|| self.grants.join(" ")),
+            arguments: Some(self.arguments.clone()),
+            connection: Some(self.connection.clone()),
             request_id: Some(self.id),
             host: Some(self.host.to_string()),
             cwd: self.cwd(),
-            ..Entry::new(&self.tool, event).about(&self.operation).judged(self.verdict.as_ref())
+            ..entry
         }
     }
 }
@@ -103,6 +161,7 @@ pub fn fingerprint(host: &Host, digest: &str, operation: &Operation, call: CallI
         Operation::Execute { command, force, .. } => {
             format!("execute {force} {command}")
         }
+        Operation::Keys { input, .. } => format!("keys {input:?}"),
         Operation::Launch(Launch { command, shell, cwd, stdin, mode }) => {
             let label = match mode {
                 Mode::Foreground { .. } => None,
@@ -114,7 +173,7 @@ pub fn fingerprint(host: &Host, digest: &str, operation: &Operation, call: CallI
         Operation::Open { .. } => format!("open {call}"),
         other => format!("{other:?}"),
     };
-    format!("{} {what}", place_of(host, operation))
+    Digest::of(format!("{} {what}", place_of(host, operation))).sha256.to_string()
 }
 
 fn place_of(host: &Host, operation: &Operation) -> String {

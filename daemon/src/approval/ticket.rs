@@ -8,11 +8,11 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::Request;
+use super::{Offer, Request};
 use crate::action::Ending;
 use crate::audit::Decider;
 use crate::process::Job;
-use crate::terminal::Run;
+use crate::terminal::{Run, State};
 
 #[derive(Clone)]
 pub enum Phase {
@@ -21,7 +21,8 @@ pub enum Phase {
     Approved,
     Typed {
         run: Arc<Run>,
-        wants_input: bool,
+        /// What the terminal shows, if the command waits for input.
+        blocked: Option<State>,
     },
     Spawned(Arc<Job>),
     Ended(Ending),
@@ -31,6 +32,12 @@ pub struct Ticket {
     pub request: Request,
     /// Its caller has cancelled it, too late to keep it from starting.
     pub abandoned: CancellationToken,
+    /// Found when they are first shown.
+    pub offers: Mutex<Option<Vec<Offer>>>,
+    /// What its terminal showed before it acted.
+    pub before: Mutex<String>,
+    /// The path of its latest evidence.
+    pub evidence: Mutex<Option<String>>,
     pub(super) phase: watch::Sender<Phase>,
     pub(super) decider: Mutex<Option<Decider>>,
     pub(super) has_begun: AtomicBool,
@@ -51,6 +58,9 @@ impl Attendance {
 impl Ticket {
     pub(super) fn new(request: Request, phase: Phase, decider: Option<Decider>) -> Arc<Self> {
         Arc::new(Self {
+            offers: Mutex::default(),
+            before: Mutex::default(),
+            evidence: Mutex::new(request.evidence.clone()),
             request,
             abandoned: CancellationToken::new(),
             phase: watch::Sender::new(phase),
@@ -74,6 +84,14 @@ impl Ticket {
             && !self.has_begun.load(Ordering::SeqCst)
     }
 
+    pub fn has_begun(&self) -> bool {
+        self.has_begun.load(Ordering::SeqCst)
+    }
+
+    pub fn decider(&self) -> Option<Decider> {
+        *self.decider.lock()
+    }
+
     pub async fn ended(&self) {
         let _ = self.phases().wait_for(|phase| matches!(phase, Phase::Ended(_))).await;
     }
@@ -82,8 +100,8 @@ impl Ticket {
         Attendance(self.attendants.clone())
     }
 
-    pub fn report_run(&self, run: &Arc<Run>, wants_input: bool) {
-        self.phase.send_replace(Phase::Typed { run: run.clone(), wants_input });
+    pub fn report_run(&self, run: &Arc<Run>, blocked: Option<State>) {
+        self.phase.send_replace(Phase::Typed { run: run.clone(), blocked });
     }
 
     pub fn report_job(&self, job: &Arc<Job>) {

@@ -6,6 +6,7 @@ use termgate_proto::values::Level;
 use super::{Reason, Request, view_settings};
 use crate::action::{Launch, Mode, Operation};
 use crate::policy::{Change, Part};
+use crate::terminal::Plan;
 
 impl Request {
     pub fn view(&self) -> RequestView {
@@ -19,7 +20,19 @@ impl Request {
             Reason::HostSettings(settings) => view_settings::lines(settings),
             _ => Vec::new(),
         });
+        let (input, keys) = match &self.operation {
+            // At a prompt, plain keys are shown as the line that they come to.
+            Operation::Keys { input, .. } if self.command().is_none() => {
+                (Some(input.text().to_owned()).filter(|text| !text.is_empty()), input.key_names())
+            }
+            _ => (None, Vec::new()),
+        };
+        let draft = target.map(|target| target.draft.text.clone()).filter(|text| !text.is_empty());
         RequestView {
+            marks: self.marks(),
+            input,
+            keys,
+            offers: Vec::new(),
             id: self.id,
             tool: self.tool.clone(),
             title: self.title(),
@@ -28,14 +41,14 @@ impl Request {
             tty: self.operation.tty().cloned(),
             terminal: target.map(|target| target.name.clone()),
             cwd: self.cwd(),
-            command: self.operation.command().map(String::from),
+            command: self.command().or(draft),
             headless: Box::new(HeadlessView {
                 shell: self.launchpad.as_ref().map(|pad| pad.site.program.clone()),
                 stdin,
                 settings: settings.collect(),
             }),
             pattern: self.change().map(|change| change.pattern.clone()),
-            reasons: self.reasons.iter().filter_map(|reason| self.explain(reason)).collect(),
+            reasons: self.reasons.iter().flat_map(|reason| self.explain(reason)).collect(),
             warnings: self.reasons.iter().filter_map(|reason| self.warn(reason)).collect(),
             matched_pattern: rule.map(|rule| rule.pattern.clone()),
             matched_description: rule.and_then(|rule| rule.description.clone()),
@@ -54,12 +67,22 @@ impl Request {
             }
             (Operation::EditPolicy(_), _) => return "Change the policy".into(),
             (Operation::Open { .. }, _) => return "Open a terminal".into(),
-            (Operation::Read { .. } | Operation::AwaitIdle { .. }, _) => {
+            (
+                Operation::Read { .. } | Operation::AwaitIdle { .. } | Operation::WaitFor { .. },
+                _,
+            ) => {
                 return "Share a terminal".into();
             }
             (Operation::Clear { .. }, _) => "clear a terminal",
             (Operation::Close { .. }, _) => "close a terminal",
-            _ if self.reasons.contains(&Reason::TypeIntoProgram) => "type into a busy terminal",
+            _ if self.reasons.contains(&Reason::TypeIntoProgram) => {
+                &format!("type into {}", self.target.as_ref().map_or("a program", |it| &it.program))
+            }
+            (Operation::Keys { .. }, _) => match self.plan() {
+                Some(Plan::Run(_)) => "run a command",
+                Some(Plan::Type(_)) => "type at a prompt",
+                _ => "press keys",
+            },
             (Operation::Stop { .. }, _) => "stop a process",
             (Operation::Launch(Launch { mode: Mode::Background { .. }, .. }), _) => {
                 "start a background process"
@@ -75,6 +98,17 @@ impl Request {
         }
     }
 
+    fn asking_parts(&self) -> impl Iterator<Item = &Part> {
+        let parts = self.verdict.iter().flat_map(|verdict| &verdict.parts);
+        parts.filter(|part| part.level > Level::Safe && self.reasons.contains(&Reason::Command))
+    }
+
+    fn marks(&self) -> Vec<std::ops::Range<usize>> {
+        let length = self.command().map_or(0, |command| command.trim().len());
+        let marks: Vec<_> = self.asking_parts().filter_map(|part| part.span.clone()).collect();
+        if marks.iter().any(|mark| mark.len() >= length) { Vec::new() } else { marks }
+    }
+
     fn change(&self) -> Option<&Change> {
         self.reasons.iter().find_map(|reason| match reason {
             Reason::Policy(change) => Some(change),
@@ -82,34 +116,38 @@ impl Request {
         })
     }
 
-    fn explain(&self, reason: &Reason) -> Option<String> {
-        match reason {
-            Reason::Share => Some(
+    fn explain(&self, reason: &Reason) -> Vec<String> {
+        /// The command is shown whole; these only point at the parts that matter.
+        const MAX_PARTS: usize = 3;
+        let line = match reason {
+            Reason::Share => {
                 "Until it closes or you unshare it, agents can read this terminal, scrollback \
                  included, and run safe commands in it."
-                    .into(),
-            ),
+            }
             Reason::Command => {
-                // The command is shown whole; this only points at the parts that matter.
-                const MAX_PARTS: usize = 3;
-                let asking =
-                    self.verdict.as_ref()?.parts.iter().filter(|part| part.level > Level::Safe);
-                let mut reasons: Vec<String> = asking.map(Part::explanation).collect();
-                if reasons.len() > MAX_PARTS {
-                    let more = reasons.split_off(MAX_PARTS).len();
-                    reasons.push(format!("and for {more} more reasons"));
+                let mut lines: Vec<String> = self
+                    .asking_parts()
+                    .map(|part| format!("Asks because {}.", part.explanation()))
+                    .collect();
+                if lines.len() > MAX_PARTS {
+                    let more = lines.split_off(MAX_PARTS).len();
+                    lines.push(format!("And for {more} more reasons."));
                 }
-                Some(format!("Asks because {}.", reasons.join("; ")))
+                return lines;
             }
-            Reason::HostSettings(_) => {
-                Some("A host with exactly these settings will not ask again.".into())
+            Reason::HostSettings(_) => "A host with exactly these settings will not ask again.",
+            Reason::Clear => "Its screen and scrollback will be erased.",
+            Reason::Policy(Change { description: Some(text), .. }) => {
+                &format!("Described as “{text}”.")
             }
-            Reason::Clear => Some("Its screen and scrollback will be erased.".into()),
-            Reason::Policy(change) => {
-                Some(format!("Described as “{}”.", change.description.as_ref()?))
+            Reason::Policy(_)
+            | Reason::UnknownKeys
+            | Reason::TypeIntoProgram
+            | Reason::CloseBusy => {
+                return Vec::new();
             }
-            Reason::TypeIntoProgram | Reason::CloseBusy => None,
-        }
+        };
+        vec![line.into()]
     }
 
     fn warn(&self, reason: &Reason) -> Option<String> {
@@ -118,6 +156,11 @@ impl Request {
             Reason::TypeIntoProgram => {
                 Some(format!("This goes to {}, which is running, not to a prompt.", program()?))
             }
+            Reason::UnknownKeys => Some(
+                "termgate cannot tell what these keys will do. They can recall or complete a \
+                 command that is not shown here."
+                    .into(),
+            ),
             Reason::CloseBusy => Some(format!("This ends {}, which is running there.", program()?)),
             Reason::HostSettings(settings) => Some(view_settings::warning(settings).into()),
             Reason::Policy(Change { from: Some(Level::Forbidden), .. }) => {

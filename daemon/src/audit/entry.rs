@@ -160,7 +160,10 @@ impl Entry {
 
     pub fn about(mut self, operation: &Operation) -> Self {
         self.tty = operation.tty().cloned();
-        self.command = operation.command().map(String::from);
+        self.command = match operation {
+            Operation::Keys { input, .. } => Some(input.to_string()),
+            other => other.command().map(String::from),
+        };
         if let Operation::EditPolicy(edit) = operation {
             self.pattern = Some(edit.pattern().into());
             if let Edit::Add { level, .. } | Edit::SetLevel { level, .. } = edit {

@@ -44,8 +44,7 @@ pub fn run(paths: &Paths, Check { json, cwd, shell, command, .. }: Check) -> any
     ensure!(cwd.is_dir(), "--cwd: there is no folder {}", cwd.display());
     // As the kernel would give it to the gate.
     let cwd = cwd.canonicalize()?;
-    let login_shell = || Dialect::named(std::env::var("SHELL").ok()?.rsplit('/').next()?);
-    let syntax = shell.or_else(|| login_shell().map(Into::into)).unwrap_or(Syntax::Bash);
+    let syntax = shell.or_else(|| Dialect::of_login().map(Into::into)).unwrap_or(Syntax::Bash);
     let safety = Settings::new(paths).safety.current();
     if let Some(fault) = &safety.fault {
         eprintln!("termgate: {}", visible(&fault.to_string()));

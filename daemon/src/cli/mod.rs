@@ -1,22 +1,29 @@
 //! The person's command line.
 
+mod answer;
+mod attach;
 mod check;
 mod completions;
 mod doctor;
 mod import;
+mod keyboard;
 mod lifecycle;
 mod log;
 mod remote;
 mod setup;
 mod show;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 use termgate_proto::control::Control;
 use termgate_proto::paths::Paths;
 use termgate_proto::values::Tty;
+
+use crate::terminal::{Dialect, Hooks};
 
 /// Lets AI agents read and drive your terminals while you stay in charge.
 #[derive(Parser)]
@@ -39,9 +46,34 @@ enum Command {
         json: bool,
     },
     /// Show a whole request and ask whether to allow it
-    Approve {
-        /// The request's id, or the start of it
-        id: String,
+    Approve(answer::Approve),
+    /// Answer requests as they arrive, with one key each
+    Review,
+    /// List what you have allowed for a while, or always
+    Grants {
+        #[arg(long)]
+        json: bool,
+    },
+    /// End a grant
+    Revoke {
+        /// The grant's id, or the start of it
+        #[arg(required_unless_present = "host_settings")]
+        id: Option<String>,
+        /// Instead, forget the hosts' settings that you have approved
+        #[arg(long, conflicts_with = "id")]
+        host_settings: bool,
+    },
+    /// Watch and type in a built-in terminal. Ctrl-] detaches
+    Attach {
+        #[arg(value_parser = tty)]
+        tty: Tty,
+    },
+    /// End a headless command, by the id that `status` shows
+    Kill { id: String },
+    /// Print the hook for a shell's start-up file, so that agents need not load it
+    ShellInit {
+        /// Default: $SHELL
+        shell: Option<Dialect>,
     },
     /// Deny a request
     Deny {
@@ -91,6 +123,9 @@ enum Command {
         #[arg(long)]
         headless: bool,
     },
+    /// Draw one dialog for the daemon
+    #[command(hide = true)]
+    Dialog,
     /// Become another program, without termgate's macOS permissions
     #[command(hide = true)]
     Disclaim { command: Vec<std::ffi::OsString> },
@@ -117,7 +152,28 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Disclaim { command } => Err(crate::os::exec_disclaimed(&command).into()),
         Command::Status { json } => remote::status(paths, json),
         Command::Pending { json } => remote::pending(paths, json),
-        Command::Approve { id } => remote::approve(paths, id),
+        Command::Approve(options) => answer::approve(paths, options),
+        Command::Review => lifecycle::ensure_started(paths).and_then(|()| answer::review(paths)),
+        Command::Grants { json } => remote::grants(paths, json),
+        Command::Revoke { id, .. } => {
+            // A grant outlives the daemon, so revoking one must not depend on its running.
+            lifecycle::ensure_started(paths)?;
+            remote::tell(
+                paths,
+                id.map_or(Control::ForgetHostSettings, |id| Control::Revoke { id }),
+                "Revoked.",
+            )
+        }
+        Command::Attach { tty } => attach::run(paths, tty),
+        Command::Kill { id } => remote::tell(paths, Control::StopProcess { id }, "Ended."),
+        Command::ShellInit { shell } => {
+            let shell = shell
+                .or_else(Dialect::of_login)
+                .context("name the shell: bash, zsh, fish or sh")?;
+            Ok(std::io::stdout()
+                .write_all(Hooks::source(&paths.state_dir.join("shell"), shell)?.as_bytes())?)
+        }
+        Command::Dialog => crate::os::draw_dialog(),
         Command::Deny { id, reason } => {
             remote::tell(paths, Control::Deny { id, reason }, "Denied.")
         }

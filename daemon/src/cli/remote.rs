@@ -1,12 +1,11 @@
 //! The commands that talk to the daemon.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write, stdout};
+use std::io::{Write, stdout};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use serde::Serialize;
 use termgate_proto::client::{self, Connection};
-use termgate_proto::control::{Answer, Control, Overview};
+use termgate_proto::control::{Answer, Control, Overview, RequestView};
 use termgate_proto::frame::{self, MAX_FROM_DAEMON};
 use termgate_proto::paths::Paths;
 use termgate_proto::wire::{Role, ToCli};
@@ -14,13 +13,13 @@ use tokio::runtime::{self, Runtime};
 
 use super::show;
 
-struct Daemon {
-    connection: Connection,
-    runtime: Runtime,
+pub struct Daemon {
+    pub connection: Connection,
+    pub runtime: Runtime,
 }
 
 impl Daemon {
-    fn connect(paths: &Paths) -> anyhow::Result<Self> {
+    pub fn connect(paths: &Paths) -> anyhow::Result<Self> {
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
         let connection = runtime.block_on(client::connect(&paths.socket()?, Role::Cli))?;
         let connection =
@@ -28,7 +27,14 @@ impl Daemon {
         Ok(Self { connection, runtime })
     }
 
-    fn ask(&mut self, control: &Control) -> anyhow::Result<Answer> {
+    pub fn pending(&mut self) -> anyhow::Result<Vec<RequestView>> {
+        match self.ask(&Control::Pending)? {
+            Answer::Pending(views) => Ok(views),
+            _ => Err(misunderstood()),
+        }
+    }
+
+    pub fn ask(&mut self, control: &Control) -> anyhow::Result<Answer> {
         let Connection { reader, writer } = &mut self.connection;
         let answer: Option<ToCli> = self.runtime.block_on(async {
             frame::write(writer, control).await.ok()?;
@@ -41,13 +47,6 @@ impl Daemon {
 pub fn tell(paths: &Paths, control: Control, confirmation: &str) -> anyhow::Result<()> {
     Daemon::connect(paths)?.ask(&control)?;
     Ok(writeln!(stdout(), "{confirmation}")?)
-}
-
-pub fn purge(paths: &Paths, before: Option<i64>) -> anyhow::Result<u64> {
-    match Daemon::connect(paths)?.ask(&Control::Purge { before })? {
-        Answer::Purged { entries } => Ok(entries),
-        _ => Err(misunderstood()),
-    }
 }
 
 pub fn status(paths: &Paths, json: bool) -> anyhow::Result<()> {
@@ -69,38 +68,26 @@ pub fn status(paths: &Paths, json: bool) -> anyhow::Result<()> {
 }
 
 pub fn pending(paths: &Paths, json: bool) -> anyhow::Result<()> {
-    let Answer::Pending(views) = Daemon::connect(paths)?.ask(&Control::Pending)? else {
-        return Err(misunderstood());
-    };
+    let views = Daemon::connect(paths)?.pending()?;
     let text = if json { serde_json::to_string(&views)? } else { show::pending(&views) };
     Ok(writeln!(stdout(), "{text}")?)
 }
 
-/// The connection stays open meanwhile, which keeps agents from typing into this terminal.
-pub fn approve(paths: &Paths, id: String) -> anyhow::Result<()> {
-    let mut daemon = Daemon::connect(paths)?;
-    let Answer::Review(view) = daemon.ask(&Control::Review { id })? else {
+pub fn grants(paths: &Paths, json: bool) -> anyhow::Result<()> {
+    let Answer::Grants(views) = Daemon::connect(paths)?.ask(&Control::Grants)? else {
         return Err(misunderstood());
     };
-    // Not standard input: `yes |` must not count as having read it.
-    let mut terminal = File::options()
-        .read(true)
-        .write(true)
-        .open("/dev/tty")
-        .context("cannot open this terminal")?;
-    write!(terminal, "{}\n\nAllow? [y/N] ", show::request(&view))?;
-    let mut answer = String::new();
-    BufReader::new(&terminal).read_line(&mut answer)?;
-    if !matches!(&*answer.trim().to_lowercase(), "y" | "yes") {
-        bail!(
-            "not allowed; it waits until it expires or you run `termgate deny {}`",
-            crate::ui::short_id(&view)
-        );
-    }
-    daemon.ask(&Control::Approve { id: view.id })?;
-    Ok(writeln!(stdout(), "Allowed.")?)
+    let text = if json { serde_json::to_string(&views)? } else { show::grants(&views) };
+    Ok(writeln!(stdout(), "{text}")?)
 }
 
-fn misunderstood() -> anyhow::Error {
+pub fn purge(paths: &Paths, before: Option<i64>) -> anyhow::Result<u64> {
+    match Daemon::connect(paths)?.ask(&Control::Purge { before })? {
+        Answer::Purged { entries } => Ok(entries),
+        _ => Err(misunderstood()),
+    }
+}
+
+pub fn misunderstood() -> anyhow::Error {
     anyhow!("the daemon answered another question; run `termgate stop` and try again")
 }

@@ -1,9 +1,9 @@
 //! The daemon's views as text for a terminal.
 
-use termgate_proto::control::{Overview, RequestView};
+use termgate_proto::control::{GrantView, Overview, RequestView};
 
 use crate::text::{abridged, visible};
-use crate::ui::{Card, short_id};
+use crate::ui::{Card, Precision, grant_ending, grant_lines, short_id};
 
 pub fn status(overview: &Overview, desktop: bool) -> String {
     let Overview { pid, version, paused, pending, terminals, processes, hosts, faults, .. } =
@@ -19,6 +19,7 @@ pub fn status(overview: &Overview, desktop: bool) -> String {
     };
     section("Faults", faults.iter().map(|fault| visible(fault)).collect());
     section("Waiting", pending.iter().map(row).collect());
+    section("Grants", overview.grants.iter().map(grant_row).collect());
     section("Hosts", hosts.iter().map(|host| visible(host)).collect());
     let terminals = terminals.iter().map(|terminal| {
         let access = if terminal.shared { "shared" } else { "private" };
@@ -39,12 +40,16 @@ pub fn pending(views: &[RequestView]) -> String {
     views.iter().map(row).collect::<Vec<_>>().join("\n")
 }
 
-pub fn request(view: &RequestView) -> String {
-    let Card { title, warnings, subject, details, .. } = Card::of(view);
-    // Warnings come last, beside the question, however long the command is.
-    let parts = [vec![title], subject, details, warnings];
-    let parts = parts.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n"));
-    parts.collect::<Vec<_>>().join("\n\n")
+pub fn grants(views: &[GrantView]) -> String {
+    if views.is_empty() {
+        return "There are no grants.".into();
+    }
+    let whole = |view| format!("{}\n    {}", grant_row(view), grant_lines(view).join("\n    "));
+    views.iter().map(whole).collect::<Vec<_>>().join("\n")
+}
+
+fn grant_row(view: &GrantView) -> String {
+    format!("{}  {}  ({})", view.id, visible(&view.label), grant_ending(view, Precision::Exact))
 }
 
 fn row(view: &RequestView) -> String {

@@ -4,6 +4,7 @@ mod files;
 mod hosts;
 pub mod inside;
 mod install;
+pub mod live;
 mod permissions;
 
 use std::time::Duration;

@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use termgate_proto::reply::{Code, Failure};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
-use super::case::{Case, Scene};
-use super::decide::{self, Access};
-use super::{DEFAULT_RUN_TIMEOUT, Gate, Permit};
+use super::case::Case;
+use super::scene::Scene;
+use super::{Alert, Gate, Permit};
 use crate::action::{Effect, Ending, Operation};
 use crate::approval::{self, Phase, Ticket};
 use crate::audit::Decider;
 use crate::store::Share;
-use crate::terminal::{Ran, order};
+use crate::terminal::{Typing, order};
 
 /// Expiry goes by the wall clock, which timers do not follow across a laptop's sleep.
 const CHECK_EVERY: Duration = Duration::from_millis(500);
@@ -41,7 +41,16 @@ impl Gate {
                 gate.act(&ticket, case).await
             };
             let ending = AssertUnwindSafe(work).catch_unwind().await;
-            gate.queue.end(&ticket, ending.unwrap_or_else(|_| Err(approval::interrupted())));
+            let ending = ending.unwrap_or_else(|_| Err(approval::interrupted()));
+            gate.write_evidence(&ticket, Some(&ending)).await;
+            if let Err(failure) = &ending
+                && failure.code.is_refusal()
+                && !ticket.request.reasons.is_empty()
+            {
+                let title = "What you allowed was not done".into();
+                gate.alert(Alert::Notice { title, body: format!("{}.", failure.message) });
+            }
+            gate.queue.end(&ticket, ending);
         });
     }
 
@@ -68,8 +77,9 @@ impl Gate {
     }
 
     async fn act(&self, ticket: &Ticket, Case { scene, change, setup, .. }: Case) -> Ending {
+        self.note_before(ticket).await;
         // A command is started at the last moment, since getting its shell ready can take a while.
-        if ticket.request.operation.command().is_none() {
+        if !ticket.request.operation.takes_time() {
             self.queue.start(ticket)?;
         }
         match (ticket.request.operation.clone(), scene, change) {
@@ -77,21 +87,28 @@ impl Gate {
                 self.launch(ticket, launch, setup).await
             }
             (Operation::Stop { id, grace }, ..) => self.stop(&ticket.request.host, id, grace).await,
-            (Operation::Read { .. } | Operation::AwaitIdle { .. }, ..) => Ok(Effect::Shared),
-            (Operation::Execute { command, timeout, .. }, Some(scene), _) => {
-                self.execute(ticket, scene, command, timeout.unwrap_or(DEFAULT_RUN_TIMEOUT)).await
+            (
+                Operation::Read { .. } | Operation::AwaitIdle { .. } | Operation::WaitFor { .. },
+                ..,
+            ) => Ok(Effect::Shared),
+            (Operation::Execute { command, .. }, Some(scene), _) => {
+                self.type_in(ticket, scene, Typing::Command(command)).await
+            }
+            (Operation::Keys { input, .. }, Some(scene), _) => {
+                let draft = scene.draft.clone();
+                self.type_in(ticket, scene, Typing::Keys { input, draft }).await
             }
             (Operation::Clear { .. }, Some(scene), _) => {
                 self.terminals.clear(Permit::issue(order::Clear(scene.terminal))).await?;
                 Ok(Effect::Cleared)
             }
             (Operation::Close { .. }, Some(Scene { terminal, look, .. }), _) => {
-                self.terminals.close(Permit::issue(order::Close(terminal))).await?;
+                let note = self.terminals.close(Permit::issue(order::Close(terminal))).await?;
                 self.changed.send_replace(());
-                Ok(Effect::Closed { killed: look.work().map(String::from) })
+                Ok(Effect::Closed { killed: look.work().map(String::from), note })
             }
             (Operation::Open { backend, cwd }, ..) => {
-                let terminal =
+                let (terminal, note) =
                     self.terminals.open(Permit::issue(order::Open { backend, cwd })).await?;
                 let share = Share { shared: true, opened_by_agent: true };
                 self.store.transact(|tx| tx.set_share(&terminal.id, share))?;
@@ -102,6 +119,7 @@ impl Gate {
                     backend,
                     window_id: tab.window_id,
                     name: tab.name,
+                    note,
                 })
             }
             (Operation::EditPolicy(_), _, Some(change)) => {
@@ -113,48 +131,5 @@ impl Gate {
             }
             _ => unreachable!("an examined operation comes with all that it needs"),
         }
-    }
-
-    async fn execute(
-        &self,
-        ticket: &Ticket,
-        scene: Scene,
-        command: String,
-        timeout: Duration,
-    ) -> Ending {
-        let Scene { terminal, look, turn } = scene;
-        let id = terminal.id.clone();
-        let last_check = || {
-            self.check_pause(&ticket.request.operation)?;
-            if self.access(&id)? != Access::Shared {
-                return Err(decide::not_shared(&id.tty));
-            }
-            self.queue.start(ticket)
-        };
-        let order = order::Execute { terminal, look, command, last_check: &last_check };
-        let run = self.terminals.execute(Permit::issue(order)).await?;
-        ticket.report_run(&run, false);
-        // Calls queue behind a command while its caller waits for it. After that they are told
-        // that the terminal is busy.
-        let give_way = async {
-            let mut phases = ticket.phases();
-            let wants_input =
-                phases.wait_for(|phase| matches!(phase, Phase::Typed { wants_input: true, .. }));
-            tokio::select! {
-                () = sleep(timeout) => {}
-                _ = wants_input.map(drop) => {}
-            }
-            drop(turn);
-            std::future::pending().await
-        };
-        let ran = tokio::select! {
-            ran = run.follow(|wants_input| ticket.report_run(&run, wants_input)) => ran,
-            never = give_way => never,
-        };
-        if id.shell.is_alive() && self.access(&id) != Ok(Access::Shared) {
-            let note = Some("The person unshared the terminal, so the output was not kept".into());
-            return Ok(Effect::Ran(Ran { output: String::new(), truncated: true, note, ..ran }));
-        }
-        Ok(Effect::Ran(ran))
     }
 }

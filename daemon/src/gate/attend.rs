@@ -6,11 +6,11 @@ use termgate_proto::reply::{Code, Failure};
 use tokio::time::{Instant, sleep_until};
 
 use super::decide::Access;
-use super::{CALL_LIMIT, Call, DEFAULT_RUN_TIMEOUT, Gate};
+use super::{CALL_LIMIT, Call, Gate};
 use crate::action::{Launch, Mode, Operation, Standing};
 use crate::approval::{Phase, Ticket};
 use crate::audit::Decider;
-use crate::terminal::Output;
+use crate::terminal::Ran;
 
 pub struct Patience {
     for_person: Instant,
@@ -24,14 +24,14 @@ pub struct Patience {
 impl Patience {
     pub fn of_call(call: &Call, operation: &Operation, wait_seconds: u32) -> Self {
         let named = match operation {
-            Operation::Execute { timeout, .. } => *timeout,
+            Operation::Execute { timeout, .. } | Operation::Keys { timeout, .. } => *timeout,
             Operation::Launch(Launch { mode: Mode::Foreground { timeout, .. }, .. })
             | Operation::Stop { grace: timeout, .. } => Some(*timeout),
             _ => None,
         };
         Self {
             for_person: call.began + Duration::from_secs(wait_seconds.into()).min(CALL_LIMIT),
-            for_command: named.unwrap_or(DEFAULT_RUN_TIMEOUT),
+            for_command: operation.typing_timeout(),
             limit: call.began + CALL_LIMIT + named.unwrap_or_default(),
             is_first_wait: true,
         }
@@ -60,7 +60,7 @@ impl Gate {
         loop {
             let deadline = match &*phases.borrow_and_update() {
                 Phase::Ended(_) => break,
-                Phase::Typed { wants_input: true, .. } if input_is_news => break,
+                Phase::Typed { blocked: Some(_), .. } if input_is_news => break,
                 Phase::Waiting => {
                     (call.progress)("Waiting for the person to allow or deny the request");
                     patience.for_person
@@ -96,14 +96,17 @@ impl Gate {
         let phase = phases.borrow().clone();
         match phase {
             Phase::Waiting => Standing::Waiting,
-            Phase::Approved => Standing::Running { output: Output::default(), wants_input: false },
-            Phase::Typed { run, wants_input } => {
+            Phase::Approved => Standing::Running { so_far: Ran::default(), blocked: None },
+            Phase::Typed { run, blocked } => {
+                if ticket.evidence.lock().is_none() {
+                    self.write_evidence(ticket, None).await;
+                }
                 let target = ticket.request.target.as_ref();
-                let output = match target.map(|target| self.access(&target.terminal)) {
-                    Some(Ok(Access::Shared)) => run.output_so_far().await,
-                    _ => Output::lost(),
+                let so_far = match target.map(|target| self.access(&target.terminal)) {
+                    Some(Ok(Access::Shared)) => run.so_far().await,
+                    _ => Ran { truncated: true, ..Ran::default() },
                 };
-                Standing::Running { output, wants_input }
+                Standing::Running { so_far, blocked }
             }
             Phase::Spawned(job) => self.so_far(job),
             Phase::Ended(ending) => {

@@ -2,45 +2,29 @@
 
 use std::path::Path;
 
-use futures_util::FutureExt;
 use termgate_proto::catalogue::{self, Tier};
 use termgate_proto::reply::{Code, Failure};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::decide::{self, Access, TerminalFacts};
 use super::headless::Setup;
-use super::{Call, Gate};
+use super::scene::Scene;
+use super::{Alert, Call, Gate};
 use crate::action::Operation;
-use crate::approval::{Reason, Request, Target};
-use crate::policy::{Change, Syntax, Verdict};
-use crate::terminal::{Look, Terminal, TerminalId, Turn};
+use crate::approval::{Held, Place, Reason, Request};
+use crate::host::Host;
+use crate::policy::{Change, Circumstances, Scope, Syntax, Verdict};
+use crate::terminal::{Look, Plan, State, TerminalId};
 
 /// An operation that was not refused. With no `reasons`, it is cleared to go ahead.
 pub struct Case {
     pub scene: Option<Scene>,
     pub verdict: Option<Verdict>,
+    /// The ids of the grants that vouch for it, or for parts of it.
+    pub grants: Vec<String>,
     pub change: Option<Change>,
     pub setup: Option<Setup>,
     pub reasons: Vec<Reason>,
-}
-
-pub struct Scene {
-    pub terminal: Terminal,
-    pub look: Look,
-    /// Held for a command, so that no other call changes what was looked at.
-    pub turn: Option<Turn>,
-}
-
-impl Scene {
-    pub fn target(&self) -> Target {
-        Target {
-            terminal: self.terminal.id.clone(),
-            name: self.terminal.tab.name.clone(),
-            cwd: self.look.cwd.clone(),
-            foreground: self.look.foreground.id,
-            program: self.look.work().unwrap_or(&self.look.foreground.name).into(),
-        }
-    }
 }
 
 impl Gate {
@@ -55,7 +39,7 @@ impl Gate {
             return self.examine_launch(launch, &call.host, &call.shim);
         }
         match self.scene(operation, deadline).await {
-            Ok(scene) => self.decide(operation, scene),
+            Ok(scene) => self.decide(&call.host, operation, scene),
             // That it is forbidden is the more useful thing to hear.
             Err(failure) => {
                 decide::check_verdict(self.judge_now(operation).as_ref()).and(Err(failure))
@@ -79,7 +63,7 @@ impl Gate {
             scene => scene?,
         };
         if let (Some(shown), Some(now)) = (&request.target, scene.as_ref().map(Scene::target)) {
-            let types = request.operation.command().is_some();
+            let types = request.operation.types();
             let ends_program = request.reasons.contains(&Reason::CloseBusy)
                 && scene.as_ref().is_some_and(|scene| scene.look.is_busy());
             if shown.terminal != now.terminal {
@@ -91,10 +75,14 @@ impl Gate {
                 )));
             } else if types && shown.cwd != now.cwd {
                 return Err(changed("the terminal's folder has changed"));
+            } else if types && shown.prompt.is_none() && now.prompt.is_some() {
+                return Err(changed("the shell has come back to its prompt"));
+            } else if shown.draft != now.draft {
+                return Err(changed("the line at the prompt has changed"));
             }
         }
         self.check_ceiling(request)?;
-        let case = self.decide(&request.operation, scene)?;
+        let case = self.decide(&request.host, &request.operation, scene)?;
         match case
             .reasons
             .iter()
@@ -115,16 +103,19 @@ impl Gate {
     }
 
     /// With no `look`, or none at a shell's prompt, it is read as bash.
-    pub(super) fn judge(&self, command: &str, look: Option<&Look>) -> Verdict {
+    pub(super) fn judge(&self, command: &str, look: Option<&Look>, grants: &[Scope]) -> Verdict {
         let syntax = look.and_then(|look| look.shell).map_or(Syntax::Bash, Into::into);
         let cwd = look.and_then(|look| look.cwd.as_deref()).map(Path::new);
-        self.settings.safety.current().judge(command, syntax, cwd)
+        self.settings
+            .safety
+            .current()
+            .judge_in(command, &Circumstances { grants, ..Circumstances::new(syntax, cwd) })
     }
 
     /// In the terminal as it was last seen, without waiting for it.
     pub(super) fn judge_now(&self, operation: &Operation) -> Option<Verdict> {
         let look = self.terminals.glance(operation.tty()?);
-        Some(self.judge(operation.command()?, look.as_ref()))
+        Some(self.judge(operation.command()?, look.as_ref(), &[]))
     }
 
     /// The person may have lowered `max_tier` while the request waited.
@@ -138,55 +129,79 @@ impl Gate {
         decide::check_pause(operation, self.store.transact(|tx| tx.is_paused())?)
     }
 
-    async fn scene(
+    fn decide(
         &self,
+        host: &Host,
         operation: &Operation,
-        deadline: Instant,
-    ) -> Result<Option<Scene>, Failure> {
-        let Some(tty) = operation.tty() else { return Ok(None) };
-        // The place in line comes before anything is awaited, so that calls keep their order.
-        let mut turn = None;
-        if operation.command().is_some() {
-            let mut line = std::pin::pin!(self.terminals.turn(tty));
-            turn = (&mut line).now_or_never();
-            if turn.is_none() {
-                decide::check_verdict(self.judge_now(operation).as_ref())?;
-                turn = Some(timeout_at(deadline, line).await.map_err(|_| {
-                    let message = format!("{tty} is busy with other calls' commands");
-                    Failure::new(
-                        Code::Busy,
-                        message,
-                        "Call terminal_wait_for_idle, or use another terminal",
-                    )
-                })?);
-            }
-        }
-        let terminal = self.terminals.find(tty).await?;
-        let look =
-            if operation.writes() { terminal.settled_look().await? } else { terminal.look()? };
-        Ok(Some(Scene { terminal, look, turn }))
-    }
-
-    fn decide(&self, operation: &Operation, scene: Option<Scene>) -> Result<Case, Failure> {
+        scene: Option<Scene>,
+    ) -> Result<Case, Failure> {
         // The wait for a turn can be long.
         self.check_pause(operation)?;
-        let verdict = operation
-            .command()
-            .map(|command| self.judge(command, scene.as_ref().map(|scene| &scene.look)));
         let change = match (operation, self.settings.safety.current()) {
             (Operation::EditPolicy(edit), safety) => {
                 Some(safety.fault.map_or_else(|| safety.policy.plan(edit), Err)?)
             }
             _ => None,
         };
-        let facts = scene.as_ref().map(|scene| self.facts(scene)).transpose()?;
-        let reasons =
-            decide::reasons(operation, facts.as_ref(), verdict.as_ref(), change.as_ref())?;
-        Ok(Case { scene, verdict, change, setup: None, reasons })
+        let Some(seen) = &scene else {
+            let reasons = decide::reasons(operation, None, None, change.as_ref())?;
+            return Ok(Case {
+                scene,
+                verdict: None,
+                grants: Vec::new(),
+                change,
+                setup: None,
+                reasons,
+            });
+        };
+        let (terminal, look) = (&seen.terminal, &seen.look);
+        let held = match operation.types() {
+            true => self.held(host, &Place::Terminal(terminal.id.clone()))?,
+            false => Held::default(),
+        };
+        let plan = match operation {
+            Operation::Keys { input, .. } if !look.is_busy() => Some(input.at_prompt(&seen.draft)?),
+            _ => None,
+        };
+        let judge = |line: &str| self.judge(line, Some(look), &held.scopes());
+        let verdict = match (operation, &plan) {
+            (Operation::Keys { input, .. }, Some(Plan::Unknown { .. })) => {
+                Some(judge(&(seen.draft.text.clone() + &input.words())))
+            }
+            (_, Some(plan)) => Some(judge(plan.line())),
+            // A REPL's input is no shell command. What is not being read may end up as one.
+            (Operation::Keys { input, .. }, None) => (!seen.is_own_program()
+                || look.activity == State::Running)
+                .then(|| judge(&input.words())),
+            _ => operation.command().map(judge),
+        };
+        let typing_grant = held
+            .for_typing_into(look.foreground.id)
+            .filter(|_| look.is_busy() && seen.is_own_program());
+        let facts = TerminalFacts {
+            may_type: typing_grant.is_some(),
+            plan: plan.as_ref(),
+            ..self.facts(host, seen)?
+        };
+        let reasons = decide::reasons(operation, Some(&facts), verdict.as_ref(), None)
+            .inspect_err(|failure| {
+                if failure.code == Code::PasswordPrompt {
+                    self.alert(Alert::password(terminal));
+                }
+            })?;
+        if let Operation::Keys { input, .. } = operation {
+            terminal.check_can_type(input, plan.as_ref())?;
+        }
+        let grants = match look.is_busy() {
+            true => typing_grant.into_iter().collect(),
+            false => verdict.iter().flat_map(|verdict| held.behind(verdict)).collect(),
+        };
+        Ok(Case { scene, verdict, grants, change, setup: None, reasons })
     }
 
     fn facts<'a>(
         &self,
+        host: &Host,
         Scene { terminal, look, .. }: &'a Scene,
     ) -> Result<TerminalFacts<'a>, Failure> {
         let (config, share) =
@@ -203,6 +218,10 @@ impl Gate {
             busy: look.is_busy(),
             program: &look.foreground.name,
             work: look.work(),
+            is_callers: terminal.is_running_command_of(host.process),
+            has_pager: look.has_pager,
+            may_type: false,
+            plan: None,
             protected: look.device.is_some_and(|device| self.presence.is_on(device)),
         })
     }

@@ -14,9 +14,17 @@ use crate::settings::CliConsent;
 pub struct Consent(pub(super) Decider);
 
 impl Consent {
-    /// Needs a menu's own event, which no socket message can carry.
-    pub fn by_click(_: &os::Clicked) -> Self {
-        Self(Decider::Menu)
+    /// Needs the desktop's own event, which no socket message can carry.
+    pub fn by_click(click: &os::Clicked) -> Self {
+        Self(match click.surface() {
+            os::Surface::Menu => Decider::Menu,
+            os::Surface::Notification => Decider::Notification,
+            os::Surface::Dialog => Decider::Dialog,
+        })
+    }
+
+    pub fn decider(self) -> Decider {
+        self.0
     }
 }
 
@@ -25,33 +33,36 @@ impl Gate {
         self.has_menu.load(Ordering::Relaxed) && os::menu_bar_is_visible().await
     }
 
-    /// Whether process `pid` may do `deed` from the command line. A process can shed its ancestry,
-    /// so this is best effort. A refusal is logged.
-    pub async fn consent_from_cli(
-        &self,
-        pid: u32,
-        deed: &str,
-        menu_can: bool,
-    ) -> Result<Consent, Failure> {
+    /// Whether process `pid` may do `deed` from the command line. `None` means that only a dialog
+    /// can consent. A refusal is logged.
+    pub async fn consent_from_cli(&self, pid: u32, deed: &str) -> Result<Option<Consent>, Failure> {
+        self.check_person(pid, deed)?;
         let config = self.settings.config();
-        let refused = |why: &str, hint: &str| {
-            Failure::new(Code::NotPermitted, format!("this process may not {deed}: {why}"), hint)
-        };
-        let use_menu = "Use termgate's menu, or set approval.cli = \"always\" in config.toml";
-        let refusal = match config.approval.cli {
+        match config.approval.cli {
+            CliConsent::Always => Ok(Some(Consent(Decider::Cli))),
+            CliConsent::Auto if !self.menu_is_visible().await => Ok(Some(Consent(Decider::Cli))),
+            CliConsent::Auto => Ok(None),
             CliConsent::Never => {
-                Some(config.fault.unwrap_or_else(|| refused("approval.cli is \"never\"", use_menu)))
+                let hint = "Use termgate's menu, or set approval.cli = \"auto\" in config.toml";
+                self.refuse(
+                    deed,
+                    config
+                        .fault
+                        .unwrap_or_else(|| refusal(deed, "approval.cli is \"never\"", hint)),
+                )
             }
-            CliConsent::Auto if menu_can && self.menu_is_visible().await => {
-                Some(refused("there is a menu bar, which agents cannot reach", use_menu))
-            }
-            _ => self
-                .agent_behind(pid)
-                .map(|why| refused(why, "Run it yourself, in a terminal of your own")),
-        };
-        let Some(refusal) = refusal else { return Ok(Consent(Decider::Cli)) };
-        self.store.transact(|tx| tx.log(&Entry::new(deed, Event::Refused).failed(&refusal)))?;
-        Err(refusal)
+        }
+    }
+
+    /// A process can shed its ancestry, so this is best effort. A refusal is logged.
+    pub(super) fn check_person(&self, pid: u32, deed: &str) -> Result<(), Failure> {
+        let hint = "Run it yourself, in a terminal of your own";
+        self.agent_behind(pid).map_or(Ok(()), |why| self.refuse(deed, refusal(deed, why, hint)))
+    }
+
+    fn refuse<T>(&self, deed: &str, failure: Failure) -> Result<T, Failure> {
+        self.store.transact(|tx| tx.log(&Entry::new(deed, Event::Refused).failed(&failure)))?;
+        Err(failure)
     }
 
     fn agent_behind(&self, pid: u32) -> Option<&'static str> {
@@ -62,10 +73,10 @@ impl Gate {
             .last_seen()
             .into_iter()
             .filter(|terminal| terminal.is_running_agent_command());
-        if lineage.first().is_none_or(|process| process.terminal.is_none()) {
+        if lineage.iter().any(|process| process.id.pid == std::process::id()) {
+            Some("it descends from termgate itself, as built-in terminals and headless commands do")
+        } else if lineage.first().is_none_or(|process| process.terminal.is_none()) {
             Some("it has no controlling terminal")
-        } else if lineage.iter().any(|process| process.id.pid == std::process::id()) {
-            Some("it runs in one of termgate's own terminals")
         } else if self.presence.hosts().iter().any(|host| descends_from(host.process)) {
             Some("it descends from a connected MCP host")
         } else if driven.any(|terminal| descends_from(terminal.id.shell)) {
@@ -74,4 +85,8 @@ impl Gate {
             None
         }
     }
+}
+
+fn refusal(deed: &str, why: &str, hint: &str) -> Failure {
+    Failure::new(Code::NotPermitted, format!("this process may not {deed}: {why}"), hint)
 }

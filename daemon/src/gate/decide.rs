@@ -9,7 +9,7 @@ use crate::approval::Reason;
 use crate::policy::{Change, Rule, Verdict};
 use crate::settings::{Config, Sharing};
 use crate::store::Share;
-use crate::terminal::{State, check_forced_line};
+use crate::terminal::{Input, Plan, State};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
@@ -30,6 +30,13 @@ pub struct TerminalFacts<'a> {
     pub work: Option<&'a str>,
     /// A connected host, or termgate's own command line, is running in it.
     pub protected: bool,
+    /// What runs there is a command that this host started.
+    pub is_callers: bool,
+    pub has_pager: bool,
+    /// A grant lets this host type into the running program.
+    pub may_type: bool,
+    /// What the operation's keys do, if the shell is at its prompt.
+    pub plan: Option<&'a Plan>,
 }
 
 pub fn access(sharing: Sharing, share: Option<Share>) -> Access {
@@ -116,35 +123,14 @@ pub fn reasons(
             "Use another terminal, or terminal_new_tab",
         ));
     }
-    let busy =
-        |why: String, hint| Err(Failure::new(Code::Busy, format!("{tty} is busy: {why}"), hint));
     match operation {
-        Operation::Execute { .. } if terminal.state == State::CopyMode => {
-            return busy(
-                "the person is scrolling it in copy mode".into(),
-                "Try again later, or use terminal_new_tab",
-            );
+        Operation::Execute { .. } | Operation::Keys { .. } => {
+            reasons.extend(reason_to_type(operation, terminal, verdict)?)
         }
-        Operation::Execute { .. } if terminal.state == State::Password => {
-            return busy("it is asking for a password".into(), "Only the person can answer that");
-        }
-        Operation::Execute { force: false, .. } if terminal.busy => {
-            let hint = "Call terminal_wait_for_idle, use another terminal, or set force to type into that program";
-            return busy(format!("{program} is running"), hint);
-        }
-        Operation::Execute { command, .. } if terminal.busy => {
-            check_forced_line(command)?;
-            reasons.push(Reason::TypeIntoProgram);
-        }
-        Operation::Execute { .. }
-            if verdict.is_some_and(|verdict| verdict.level == Level::Safe) => {}
-        Operation::Execute { .. } => reasons.push(Reason::Command),
         Operation::Clear { .. } => reasons.push(Reason::Clear),
         Operation::Close { force: false, .. } if terminal.work.is_some() => {
-            return busy(
-                format!("{} is running", terminal.work.unwrap_or(program)),
-                "Set force to end it and close the terminal",
-            );
+            let why = format!("{} is running", terminal.work.unwrap_or(program));
+            return Err(busy(tty, &why, "Set force to end it and close the terminal"));
         }
         Operation::Close { .. } if terminal.work.is_some() && !terminal.opened_by_agent => {
             reasons.push(Reason::CloseBusy)
@@ -152,12 +138,59 @@ pub fn reasons(
         Operation::Close { .. }
         | Operation::Read { .. }
         | Operation::AwaitIdle { .. }
+        | Operation::WaitFor { .. }
         | Operation::Open { .. }
         | Operation::EditPolicy(_)
         | Operation::Launch(_)
         | Operation::Stop { .. } => {}
     }
     Ok(reasons)
+}
+
+fn reason_to_type(
+    operation: &Operation,
+    terminal: &TerminalFacts,
+    verdict: Option<&Verdict>,
+) -> Result<Option<Reason>, Failure> {
+    let TerminalFacts { tty, program, state, .. } = *terminal;
+    let ends_own_command = |input: &Input| {
+        terminal.is_callers && (input.is_interrupt() || terminal.has_pager && input.quits_pager())
+    };
+    match operation {
+        _ if state == State::CopyMode => Err(busy(
+            tty,
+            "the person is scrolling it in copy mode",
+            "Try again later, or use terminal_new_tab",
+        )),
+        Operation::Keys { input, .. } if terminal.busy && ends_own_command(input) => Ok(None),
+        _ if state == State::Password => Err(Failure::new(
+            Code::PasswordPrompt,
+            format!("{tty} is asking for a password, which only the person can type"),
+            "They have been told. Wait with terminal_wait_for_idle or pending_wait",
+        )),
+        Operation::Execute { force: false, .. } if terminal.busy => {
+            let doing = match state {
+                State::FullScreen if terminal.has_pager => "is running, and a pager is waiting",
+                State::FullScreen => "is running in full screen",
+                State::WaitingForInput => "is running, and waiting for input",
+                _ => "is running",
+            };
+            let hint = "Call terminal_wait_for_idle, use another terminal, or type into that program with terminal_send_keys";
+            Err(busy(tty, &format!("{program} {doing}"), hint))
+        }
+        Operation::Execute { command, .. } if terminal.busy => {
+            Input::line(command).map(|_| Some(Reason::TypeIntoProgram))
+        }
+        _ if terminal.busy => Ok((!terminal.may_type).then_some(Reason::TypeIntoProgram)),
+        _ if matches!(terminal.plan, Some(Plan::Unknown { .. })) => Ok(Some(Reason::UnknownKeys)),
+        _ => {
+            Ok(verdict.is_none_or(|verdict| verdict.level > Level::Safe).then_some(Reason::Command))
+        }
+    }
+}
+
+fn busy(tty: &Tty, why: &str, hint: &str) -> Failure {
+    Failure::new(Code::Busy, format!("{tty} is busy: {why}"), hint)
 }
 
 pub fn not_shared(tty: &Tty) -> Failure {

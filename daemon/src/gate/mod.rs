@@ -2,15 +2,24 @@
 //! the target again, record, act. Only this module can make a [`Permit`].
 
 mod act;
+mod alert;
 mod attend;
 mod case;
 mod consent;
 mod decide;
+mod direct;
+mod evidence;
+mod grants;
 mod headless;
+mod observe;
 mod permit;
 mod person;
 mod presence;
 mod query;
+mod record;
+mod rehearsal;
+mod scene;
+mod typing;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -25,6 +34,7 @@ use tokio::sync::{broadcast, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+pub use self::alert::Alert;
 use self::attend::Patience;
 use self::case::Case;
 pub use self::consent::Consent;
@@ -32,31 +42,31 @@ use self::decide::Access;
 pub use self::headless::Shim;
 pub use self::permit::Permit;
 pub use self::presence::Visitor;
-use crate::action::{Action, Effect, Operation, Outcome, Query, Standing};
+pub use self::rehearsal::Rehearsal;
+use crate::action::{Action, Effect, Operation, Outcome, Standing};
 use crate::approval::{self, Queue, Request, Ticket};
-use crate::audit::{Entry, Event};
+use crate::audit::{Entry, Event, Evidence};
 use crate::host::Host;
 use crate::process::Processes;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::terminal::{Idleness, Terminals, order};
+use crate::terminal::{Idleness, Terminals};
 
 /// Some hosts give up on a call after a minute. This leaves time to reply within 45 seconds.
 const CALL_LIMIT: Duration = Duration::from_secs(44);
-const DEFAULT_RUN_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Gate {
     settings: Arc<Settings>,
     store: Arc<Store>,
     queue: Queue,
+    evidence: Evidence,
     terminals: Terminals,
     processes: Processes,
     pub shims: headless::Shims,
     pub presence: presence::Presence,
     /// Fires when something that the menu shows may have changed.
     pub changed: watch::Sender<()>,
-    /// Requests to put in front of the person again.
-    pub reminders: broadcast::Sender<RequestId>,
+    pub alerts: broadcast::Sender<Alert>,
     pub has_menu: AtomicBool,
     pub stopping: CancellationToken,
 }
@@ -64,6 +74,8 @@ pub struct Gate {
 pub struct Call {
     pub id: CallId,
     pub tool: String,
+    /// As the host sent them.
+    pub arguments: serde_json::Value,
     pub host: Host,
     pub host_tier: Tier,
     pub shim: Arc<Shim>,
@@ -75,10 +87,6 @@ pub struct Call {
 }
 
 impl Call {
-    fn entry(&self) -> Entry {
-        Entry { host: Some(self.host.to_string()), ..Entry::new(&self.tool, Event::Success) }
-    }
-
     async fn unless_cancelled<T>(
         &self,
         work: impl Future<Output = Result<T, Failure>>,
@@ -98,6 +106,7 @@ impl Gate {
         store.transact(|tx| tx.log(&Entry::new("daemon", Event::Started)))?;
         let gate = Arc::new(Self {
             queue: Queue::recover(store.clone(), changed.clone())?,
+            evidence: Evidence::open(store.clone()),
             processes: Processes::recover(store.clone())?,
             shims: headless::Shims::default(),
             settings,
@@ -105,10 +114,11 @@ impl Gate {
             terminals,
             presence: presence::Presence::default(),
             changed,
-            reminders: broadcast::Sender::new(32),
+            alerts: broadcast::Sender::new(32),
             has_menu: AtomicBool::new(false),
             stopping: CancellationToken::new(),
         });
+        gate.note_edited_files()?;
         for ticket in gate.queue.open() {
             gate.see_through(ticket, None);
         }
@@ -122,21 +132,9 @@ impl Gate {
         action: Action,
     ) -> Result<Outcome, Failure> {
         call.warnings.lock().extend(self.settings.faults());
-        let subject = match &action {
-            Action::Operation(operation) => Entry::default().about(operation),
-            Action::Query(Query::Judge { tty, command }) => Entry {
-                tty: Some(tty.clone()),
-                command: Some(command.clone()),
-                dry_run: true,
-                ..Entry::default()
-            },
-            Action::Collect { id, .. }
-            | Action::Query(Query::Remind { id } | Query::Deny { id, .. }) => {
-                Entry { request_id: Some(*id), ..Entry::default() }
-            }
-            Action::Query(_) => Entry::default(),
-        };
-        let is_operation = matches!(action, Action::Operation(_));
+        self.note_edited_files()?;
+        let (subject, is_operation) =
+            (record::subject(&action), matches!(action, Action::Operation(_)));
         let outcome = async {
             decide::check_tier(tool, call.host_tier, &self.settings.config())?;
             headless::check_reach(tool.name, &action, &call.shim.settings)?;
@@ -151,26 +149,9 @@ impl Gate {
         let outcome = outcome.await;
         // A request writes its own entries as it goes.
         if !(is_operation && matches!(outcome, Ok(Outcome::Request { .. }))) {
-            self.record(call, subject, outcome.as_ref().err())?;
+            self.record(call, subject, outcome.as_ref())?;
         }
         outcome
-    }
-
-    /// Logs a call that made no request. `subject` says what it was about.
-    pub fn record(
-        &self,
-        call: &Call,
-        subject: Entry,
-        failure: Option<&Failure>,
-    ) -> Result<(), Failure> {
-        let Entry { timestamp, tool, host, .. } = call.entry();
-        let verdict = subject.command.as_ref().map(|command| {
-            let look = subject.tty.as_ref().and_then(|tty| self.terminals.glance(tty));
-            self.judge(command, look.as_ref())
-        });
-        let entry = Entry { timestamp, tool, host, ..subject }.judged(verdict.as_ref());
-        let entry = failure.into_iter().fold(entry, Entry::failed);
-        self.store.transact(|tx| tx.log(&entry))
     }
 
     /// Forgets closed terminals and old results. Returns whether any terminal is still shared.
@@ -181,6 +162,8 @@ impl Gate {
         let pads = open.iter().filter_map(|ticket| ticket.request.launchpad.as_ref());
         self.shims.tidy(&pads.map(|pad| pad.shim).collect::<Vec<_>>());
         self.queue.forget_old()?;
+        self.note_edited_files()?;
+        self.end_grants(approval::Grant::has_ended, None)?;
         self.store.transact(|tx| {
             let (open, closed): (Vec<_>, _) =
                 tx.decided_terminals()?.into_iter().partition(|id| id.shell.is_alive());
@@ -249,10 +232,11 @@ impl Gate {
         let ticket = self.queue.find(id)?;
         headless::check_collector(&ticket.request, &call.host, &call.shim.settings)?;
         let standing = self.attend(call, &ticket, Patience::until(deadline)).await;
-        // Another host may fetch a command's output only while it could read the terminal anyway.
-        if let (Standing::Ended(Ok(Effect::Ran(_))), Some(target)) =
-            (&standing, &ticket.request.target)
-            && ticket.request.host.process != call.host.process
+        // Another host may hear of it only while it could read the terminal anyway.
+        let request = &ticket.request;
+        if let Some(target) = request.target.as_ref().filter(|_| request.operation.writes())
+            && request.host.process != call.host.process
+            && !matches!(standing, Standing::Waiting)
             && self.access(&target.terminal)? != Access::Shared
         {
             return Err(decide::not_shared(&target.terminal.tty));
@@ -276,9 +260,17 @@ impl Gate {
                 tool: call.tool.clone(),
                 host: call.host.clone(),
                 operation,
-                target: case.scene.as_ref().map(case::Scene::target),
+                target: case.scene.as_ref().map(scene::Scene::target),
                 launchpad: case.setup.as_ref().map(headless::Setup::launchpad),
                 verdict: case.verdict.clone(),
+                grants: case.grants.clone(),
+                arguments: {
+                    let mut arguments = call.arguments.clone();
+                    self.masker().mask_value(&mut arguments);
+                    arguments
+                },
+                connection: call.connection(),
+                evidence: None,
                 reasons: case.reasons.clone(),
                 created_at,
                 expires_at: created_at
@@ -303,35 +295,12 @@ impl Gate {
             let case = self.examine_again(request, call.began + CALL_LIMIT).await?;
             return self.observe(call, request.operation.clone(), case, deadline).await;
         }
-        Ok(Outcome::Request { request: Box::new(request.clone()), standing, joined })
-    }
-
-    async fn observe(
-        &self,
-        call: &Call,
-        operation: Operation,
-        case: Case,
-        deadline: Option<Instant>,
-    ) -> Result<Outcome, Failure> {
-        if let Some(tty) = operation.tty() {
-            self.queue.move_on(&call.host, tty)?;
-        }
-        match (operation, case.scene.map(|scene| scene.terminal)) {
-            (Operation::Read { range, .. }, Some(terminal)) => self
-                .terminals
-                .read(Permit::issue(order::Read(terminal, range)))
-                .await
-                .map(Outcome::Text),
-            (Operation::AwaitIdle { tty, patience }, Some(terminal)) => {
-                let began = Instant::now();
-                let patience =
-                    deadline.unwrap_or(call.began + patience).saturating_duration_since(began);
-                let wait =
-                    self.terminals.await_idle(Permit::issue(order::AwaitIdle(terminal, patience)));
-                let idleness = call.unless_cancelled(async { Ok(wait.await) }).await?;
-                Ok(Outcome::Idle { tty, idleness, waited: began.elapsed() })
-            }
-            _ => unreachable!("only reads are observed, and each comes with its terminal"),
-        }
+        let evidence = ticket.evidence.lock().clone();
+        Ok(Outcome::Request {
+            request: Box::new(request.without_secrets(&self.masker())),
+            standing,
+            joined,
+            evidence,
+        })
     }
 }

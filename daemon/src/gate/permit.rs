@@ -10,11 +10,6 @@ impl<Order> Permit<Order> {
         Self(order)
     }
 
-    #[cfg(test)]
-    pub fn for_test(order: Order) -> Self {
-        Self(order)
-    }
-
     pub fn redeem(self) -> Order {
         self.0
     }

@@ -1,13 +1,13 @@
 //! What the person sees and does, whatever the surface. Loosening anything takes [`Consent`].
 
-use termgate_proto::control::{Overview, RequestView, TerminalView};
+use termgate_proto::control::{Choice, Overview, RequestView, TerminalView};
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::{RequestId, Tty};
 use termgate_proto::wire::VERSION;
 
 use super::decide::Access;
 use super::{Consent, Gate};
-use crate::approval::Reason;
+use crate::approval::{Phase, Reason, Ticket};
 use crate::audit::{Decider, Entry, Event};
 use crate::terminal::TerminalId;
 
@@ -15,7 +15,7 @@ impl Gate {
     /// Oldest first.
     pub fn pending(&self) -> Vec<RequestView> {
         let mut views: Vec<_> =
-            self.queue.waiting().iter().map(|ticket| ticket.request.view()).collect();
+            self.queue.waiting().iter().map(|ticket| self.view(ticket)).collect();
         if self.settings.safety.current().fault.is_some() {
             for view in views.iter_mut().filter(|view| view.command.is_some()) {
                 view.warnings
@@ -23,6 +23,28 @@ impl Gate {
             }
         }
         views
+    }
+
+    fn view(&self, ticket: &Ticket) -> RequestView {
+        let place = ticket.request.grant_place();
+        let offers =
+            place.iter().flat_map(|place| self.offers(ticket).into_iter().map(|it| it.view(place)));
+        RequestView { offers: offers.collect(), ..ticket.request.view() }
+    }
+
+    /// Resolves once the request no longer waits.
+    pub async fn answered(&self, id: RequestId) {
+        if let Ok(ticket) = self.queue.find(id) {
+            let _ = ticket.phases().wait_for(|phase| !matches!(phase, Phase::Waiting)).await;
+        }
+    }
+
+    pub fn wants_popups(&self) -> bool {
+        self.settings.config().approval.popup
+    }
+
+    pub fn policy_file(&self) -> anyhow::Result<std::path::PathBuf> {
+        Ok(self.settings.policy_file()?)
     }
 
     /// The requests that can still be denied: those that wait, and those allowed but not yet begun.
@@ -52,6 +74,7 @@ impl Gate {
             version: VERSION.into(),
             paused: self.store.transact(|tx| tx.is_paused())?,
             pending: self.pending(),
+            grants: self.grants()?,
             terminals,
             processes: self.running_processes(),
             approved_settings: self.store.transact(|tx| tx.count_approved_settings())?,
@@ -80,10 +103,19 @@ impl Gate {
         self.check_pause(&self.queue.find(id)?.request.operation)
     }
 
-    pub fn approve(&self, id: RequestId, consent: Consent) -> Result<(), Failure> {
+    pub fn approve(
+        &self,
+        id: RequestId,
+        grant: Option<Choice>,
+        consent: Consent,
+    ) -> Result<(), Failure> {
         self.check_answerable(id)?;
         let ticket = self.queue.find(id)?;
-        self.queue.approve(&ticket, consent.0)?;
+        let grant = grant.map(|choice| self.grant_for(&ticket, choice)).transpose()?;
+        self.queue.approve(&ticket, consent.0, grant.as_ref())?;
+        if grant.is_some() {
+            self.release_granted_requests();
+        }
         if let Some(target) = &ticket.request.target {
             self.release_requests_for(&target.terminal, consent);
         }
@@ -116,6 +148,9 @@ impl Gate {
 
     pub fn unshare(&self, terminal: &TerminalId, decider: Decider) -> Result<(), Failure> {
         self.store.transact(|tx| tx.decide_share(terminal, false, decider))?;
+        self.terminals.forget_output(terminal);
+        self.queue.forget_output(terminal);
+        self.end_grants(|grant| grant.is_bound_to(terminal), Some(decider))?;
         self.changed.send_replace(());
         Ok(())
     }
@@ -126,14 +161,6 @@ impl Gate {
 
     pub fn resume(&self, consent: Consent) -> Result<(), Failure> {
         self.set_paused(false, consent.0)
-    }
-
-    pub async fn purge_log(&self, before: Option<i64>, consent: Consent) -> Result<u64, Failure> {
-        self.store.off_thread(move |store| crate::audit::purge(store, before, consent.0)).await
-    }
-
-    pub async fn tidy_log(&self) -> Result<(), Failure> {
-        self.store.off_thread(|store| crate::audit::tidy(store, jiff::Timestamp::now())).await
     }
 
     fn set_paused(&self, paused: bool, decider: Decider) -> Result<(), Failure> {
@@ -158,7 +185,7 @@ impl Gate {
             if request.reasons == [Reason::Share]
                 && request.target.as_ref().is_some_and(|target| target.terminal == *terminal)
             {
-                let _ = self.queue.approve(&ticket, consent.0);
+                let _ = self.queue.approve(&ticket, consent.0, None);
             }
         }
     }

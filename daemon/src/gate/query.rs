@@ -1,13 +1,14 @@
 //! The actions that need no request.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use termgate_proto::reply::{Code, Failure};
 
 use super::decide::{self, Access};
-use super::{Call, Gate};
+use super::{Alert, Call, Gate};
 use crate::action::{Listed, Outcome, Query};
-use crate::approval;
+use crate::approval::{self, Place, Ticket};
 use crate::audit::Decider;
 
 const REMINDER_INTERVAL: Duration = Duration::from_secs(30);
@@ -25,18 +26,34 @@ impl Gate {
                     let Ok(look) = terminal.look() else { continue };
                     let access =
                         decide::access(sharing, self.store.transact(|tx| tx.share(&terminal.id))?);
-                    listed.push(Listed { terminal, look, shared: access == Access::Shared });
+                    let state = terminal.listed_state(&look).await;
+                    listed.push(Listed { terminal, look, state, shared: access == Access::Shared });
                 }
                 Outcome::Terminals(listed)
             }
             Query::Judge { tty, command } => {
                 // As in macos-terminal-mcp, a dry run needs no such terminal to exist.
                 let terminal = self.terminals.find(&tty).await;
-                let look = terminal.and_then(|terminal| terminal.look()).ok();
-                Outcome::Verdict(self.judge(&command, look.as_ref()))
+                let look = terminal.as_ref().ok().and_then(|terminal| terminal.look().ok());
+                let held = terminal
+                    .ok()
+                    .map(|it| self.held(&call.host, &Place::Terminal(it.id)))
+                    .transpose()?;
+                Outcome::Verdict(self.judge(
+                    &command,
+                    look.as_ref(),
+                    &held.unwrap_or_default().scopes(),
+                ))
             }
             Query::Rules => Outcome::Rules(self.settings.safety.current().policy.rules().collect()),
-            Query::Pending => Outcome::Pending(self.pending()),
+            Query::Pending => {
+                let masker = self.masker();
+                let view = |ticket: Arc<Ticket>| match ticket.request.holds_secret(&masker) {
+                    true => ticket.request.without_secrets(&masker).view(),
+                    false => ticket.request.view(),
+                };
+                Outcome::Pending(self.queue.waiting().into_iter().map(view).collect())
+            }
             Query::Remind { id } => {
                 let ticket = self.queue.find(id)?;
                 if !ticket.is_waiting() {
@@ -53,7 +70,7 @@ impl Gate {
                         "Call pending_wait; only the person can approve",
                     ));
                 }
-                let _ = self.reminders.send(id);
+                self.alert(Alert::Reminder(id));
                 Outcome::Reminded(id)
             }
             Query::Deny { id, reason } => {
@@ -64,13 +81,7 @@ impl Gate {
             Query::ProcessOutput { id, mode, max_bytes, wait } => {
                 self.read_process(call, &id, mode, max_bytes, wait).await?
             }
-            Query::Log { count } => Outcome::Log(
-                self.store
-                    .log_tail(&Default::default(), count, |_| true)?
-                    .into_iter()
-                    .map(|logged| logged.entry)
-                    .collect(),
-            ),
+            Query::Log { count, filter } => Outcome::Log(self.log_for(call, *filter, count).await?),
         })
     }
 }

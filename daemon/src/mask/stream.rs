@@ -46,6 +46,12 @@ impl Stream {
         cover(&self.text, self.held_from..self.text.len(), &secrets)
     }
 
+    /// Like [`Stream::held`], as if `more` had come first.
+    pub fn held_with(&self, more: &str) -> String {
+        let text = self.text.clone() + more;
+        cover(&text, self.held_from..text.len(), &self.masker.find(&text).secrets)
+    }
+
     pub fn finish(self) -> String {
         self.held()
     }

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod dialog;
 mod platform;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
@@ -12,16 +13,18 @@ mod unix;
 use serde::{Deserialize, Serialize};
 
 pub use platform::Platform;
-pub use system::UTF8_LOCALE;
 pub use system::census::{has_variable, pids, session};
-pub use system::desktop::{EventLoop, Notifier, Tray, has_desktop, menu_bar_is_visible};
+pub use system::desktop::{EventLoop, Tray, has_desktop, menu_bar_is_visible};
+pub use system::dialog::draw as draw_dialog;
+pub use system::notification::{SHOWS_WHOLE_BODY, notify};
 pub use system::permissions;
-pub use system::process::{arguments, children, cwd, process};
+pub use system::process::{arguments, children, cwd, is_being_read, process, processes_on};
 pub use system::responsibility::{disclaimed, exec_disclaimed};
-pub use tray::{Clicked, Item, TrayState};
+pub use system::{OPENER, UTF8_LOCALE, osascript};
+pub use tray::{Clicked, Item, Note, Surface, TrayState};
 pub use unix::{
-    Signal, TtyMode, detach, discard_input, has_unread_input, pollable, signal, tty_mode,
-    write_to_screen,
+    Signal, TtyMode, detach, discard_input, has_unread_input, pollable, signal, signal_group,
+    tty_mode, tty_size, write_to_screen,
 };
 
 /// Names one process for good, where a pid alone would be reused.
@@ -56,6 +59,12 @@ pub struct Process {
     pub terminal: Option<Device>,
     /// The process group in the foreground of that terminal.
     pub foreground_group: Option<u32>,
+}
+
+/// Since the machine started. No change to the date moves it.
+pub fn uptime_ms() -> i64 {
+    let now = rustix::time::clock_gettime(system::UPTIME_CLOCK);
+    now.tv_sec * 1000 + now.tv_nsec / 1_000_000
 }
 
 /// The process, then its parent, and so on up.

@@ -1,9 +1,10 @@
-//! What the menu bar shows, as plain data for each system to draw.
+//! What the menu bar and a notification show, as plain data for each system to draw.
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TrayState {
     pub waiting: usize,
     pub paused: bool,
+    pub faulty: bool,
     pub tooltip: String,
     pub menu: Vec<Item>,
 }
@@ -16,10 +17,40 @@ pub enum Item {
     Separator,
 }
 
-/// A click on the entry with this id. Only a real menu can make one.
-pub struct Clicked(pub(super) String);
+/// Its text is shown exactly as it is.
+#[derive(Default)]
+pub struct Note {
+    pub title: String,
+    pub body: String,
+    /// The id of a click on its body.
+    pub on_click: Option<String>,
+    /// Each a label and an id.
+    pub buttons: Vec<(String, String)>,
+}
+
+impl Note {
+    /// With no `button`, of its body.
+    pub(super) fn id_of(self, button: Option<&str>) -> Option<String> {
+        let Some(button) = button else { return self.on_click };
+        self.buttons.into_iter().find(|(label, _)| label == button).map(|(_, id)| id)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Surface {
+    Menu,
+    Notification,
+    Dialog,
+}
+
+/// A click on the item with this id. Only a real menu, notification or dialog can make one.
+pub struct Clicked(pub(super) String, pub(super) Surface);
 
 impl Clicked {
+    pub fn surface(&self) -> Surface {
+        self.1
+    }
+
     pub fn id(&self) -> &str {
         &self.0
     }

@@ -20,6 +20,7 @@ pub struct TtyMode {
     pub raw: bool,
     pub echo: bool,
     pub return_is_newline: bool,
+    pub newline_is_return: bool,
 }
 
 pub fn tty_mode(tty: &Tty) -> io::Result<TtyMode> {
@@ -28,7 +29,14 @@ pub fn tty_mode(tty: &Tty) -> io::Result<TtyMode> {
         raw: !modes.local_modes.contains(LocalModes::ICANON),
         echo: modes.local_modes.contains(LocalModes::ECHO),
         return_is_newline: modes.input_modes.contains(InputModes::ICRNL),
+        newline_is_return: modes.input_modes.contains(InputModes::INLCR),
     })
+}
+
+/// Columns and rows.
+pub fn tty_size(tty: &Tty) -> Option<(usize, usize)> {
+    let size = termios::tcgetwinsize(open(tty).ok()?).ok().filter(|size| size.ws_col > 0)?;
+    Some((size.ws_col.into(), size.ws_row.into()))
 }
 
 /// Whether keys are waiting that the program has not read. An unfinished line counts only in raw mode.
@@ -46,7 +54,7 @@ pub fn write_to_screen(tty: &Tty, text: &str) -> io::Result<()> {
     open(tty)?.write_all(text.as_bytes())
 }
 
-fn open(tty: &Tty) -> io::Result<File> {
+pub(super) fn open(tty: &Tty) -> io::Result<File> {
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     Ok(rustix::fs::open(tty.as_str(), flags, Mode::empty())?.into())
 }
@@ -60,6 +68,12 @@ pub fn pollable(descriptor: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
 pub fn signal(pid: u32, signal: Signal) -> io::Result<()> {
     let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
     Ok(rustix::process::kill_process(pid.ok_or(io::ErrorKind::InvalidInput)?, signal)?)
+}
+
+pub fn signal_group(group: u32, signal: Signal) -> io::Result<()> {
+    // Group 1 would mean every process there is.
+    let group = i32::try_from(group).ok().filter(|&group| group > 1).and_then(Pid::from_raw);
+    Ok(rustix::process::kill_process_group(group.ok_or(io::ErrorKind::InvalidInput)?, signal)?)
 }
 
 /// Makes the command start a session of its own, out of reach of its parent's terminal.

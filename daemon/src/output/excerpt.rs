@@ -10,12 +10,6 @@ pub struct Output {
     pub gap_at: Option<usize>,
 }
 
-impl Output {
-    pub fn lost() -> Self {
-        Self { truncated: true, ..Self::default() }
-    }
-}
-
 /// Offsets count bytes from the start of the whole text, kept or not.
 #[derive(Clone)]
 pub struct Excerpt {

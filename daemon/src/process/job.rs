@@ -59,7 +59,7 @@ pub struct Exit {
 
 impl Job {
     pub(super) fn spawn(order: Spawn, mark: String) -> io::Result<Arc<Self>> {
-        let Spawn { host, command, stdin, site, variables, manner } = order;
+        let Spawn { host, command, stdin, site, variables, manner, masker } = order;
         let mut line = os::disclaimed(site.program.as_ref());
         let mut shell = std::process::Command::new(line.remove(0));
         shell.args(line).args(site.options()).arg(&command).current_dir(&site.cwd);
@@ -75,7 +75,7 @@ impl Job {
         let pid = child.id().ok_or(io::ErrorKind::NotFound)?;
         // One that has already exited shows no start time, but its session may live on.
         let leader = os::process(pid).map_or(ProcessId { pid, started: 0 }, |shell| shell.id);
-        let stream = || Mutex::new(Stream::new(&manner));
+        let stream = || Mutex::new(Stream::new(&manner, &masker));
         let job = Arc::new(Self {
             id: format!("p_{}", &mark[..8]),
             pid,

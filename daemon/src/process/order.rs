@@ -15,6 +15,7 @@ pub struct Spawn {
     pub site: Site,
     pub variables: Variables,
     pub manner: Manner,
+    pub masker: crate::mask::Masker,
 }
 
 #[derive(Clone)]

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::Printed;
 use super::order::Manner;
 use super::ring::Ring;
+use crate::mask::{self, Masker};
 use crate::output::{Cleaner, Excerpt, Output};
 
 /// After this much silence an unfinished line is a prompt or a status, and worth reading.
@@ -12,6 +13,7 @@ pub const PAUSE: Duration = Duration::from_millis(200);
 
 pub struct Stream {
     cleaner: Cleaner,
+    masking: mask::Stream,
     kept: Kept,
     /// The unfinished text that was kept ahead of its time.
     advance: String,
@@ -24,14 +26,20 @@ enum Kept {
 }
 
 impl Stream {
-    pub fn new(manner: &Manner) -> Self {
+    pub fn new(manner: &Manner, masker: &Masker) -> Self {
         let kept = match *manner {
             Manner::Foreground { max_bytes } => {
                 Kept::Ends(Excerpt::new(max_bytes / 4, max_bytes - max_bytes / 4))
             }
             Manner::Background { buffer_bytes, .. } => Kept::Newest(Ring::new(buffer_bytes)),
         };
-        Self { cleaner: Cleaner::default(), kept, advance: String::new(), last_fed: Instant::now() }
+        Self {
+            cleaner: Cleaner::default(),
+            masking: masker.stream(),
+            kept,
+            advance: String::new(),
+            last_fed: Instant::now(),
+        }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
@@ -44,7 +52,7 @@ impl Stream {
     pub fn flush(&mut self) {
         self.cleaner.settle_finished_lines();
         self.keep_settled();
-        let live = self.cleaner.live();
+        let live = self.masking.held_with(&self.cleaner.live());
         if !live.is_empty() {
             self.keep(&live);
             self.advance = live;
@@ -77,7 +85,7 @@ impl Stream {
     }
 
     fn keep_settled(&mut self) {
-        let settled = self.cleaner.take_settled();
+        let settled = self.masking.push(&self.cleaner.take_settled());
         if !settled.is_empty() {
             self.keep(&settled);
         }
@@ -85,6 +93,10 @@ impl Stream {
 
     /// Leaves out what was kept in advance. If that has been redrawn, this starts a new line.
     fn keep(&mut self, text: &str) {
+        if let Some(rest) = self.advance.strip_prefix(text) {
+            self.advance = rest.into();
+            return;
+        }
         match text.strip_prefix(&std::mem::take(&mut self.advance)) {
             Some(rest) => self.kept.push(rest),
             None => self.kept.push(&format!("\n{text}")),
@@ -93,7 +105,6 @@ impl Stream {
 }
 
 impl Kept {
-    /// The one way in for a stream's text: each piece comes once, in order, before any cutting.
     fn push(&mut self, text: &str) {
         match self {
             Self::Ends(excerpt) => excerpt.push(text),
@@ -108,7 +119,7 @@ mod tests {
 
     #[test]
     fn an_unfinished_line_that_was_read_is_not_repeated() {
-        let mut stream = Stream::new(&Manner::Foreground { max_bytes: 100 });
+        let mut stream = Stream::new(&Manner::Foreground { max_bytes: 100 }, &Masker::default());
         for piece in ["Name", "", ": x\n10%", "\r\x1b[", "K99%\r", "done\n"] {
             stream.feed(piece.as_bytes());
             stream.flush();

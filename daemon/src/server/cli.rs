@@ -10,8 +10,7 @@ use termgate_proto::wire::ToCli;
 
 use crate::audit::Decider;
 use crate::gate::{Consent, Gate, Visitor};
-use crate::os;
-use crate::ui::Card;
+use crate::{os, ui};
 
 pub async fn serve(Connection { mut reader, mut writer }: Connection, pid: u32, gate: Arc<Gate>) {
     let terminal = os::process(pid).and_then(|process| process.terminal);
@@ -20,6 +19,15 @@ pub async fn serve(Connection { mut reader, mut writer }: Connection, pid: u32, 
         gate.stopping.run_until_cancelled(frame::read(&mut reader, MAX_TO_DAEMON)).await
     {
         let answer = match message {
+            Ok(Control::Attach { tty, columns, rows }) => match gate.attach(pid, &tty).await {
+                Err(failure) => Err(failure),
+                Ok(terminal) => {
+                    terminal.resize(columns, rows);
+                    let _ = frame::write(&mut writer, &ToCli::Ok(Answer::Done)).await;
+                    let relay = super::attach::relay(Connection { reader, writer }, terminal);
+                    return gate.stopping.run_until_cancelled(relay).await.unwrap_or_default();
+                }
+            },
             Ok(control) => answer(&gate, pid, control).await,
             Err(ReadError::Unreadable(failure)) => Err(failure),
             Err(ReadError::Closed) => return,
@@ -36,37 +44,75 @@ async fn answer(gate: &Gate, pid: u32, control: Control) -> ToCli {
             let faults = gate.look_for_terminals().await;
             let mut overview = gate.overview()?;
             overview.faults.extend(faults.iter().map(ToString::to_string));
-            return Ok(Answer::Status { overview, desktop: gate.menu_is_visible().await });
+            return Ok(Answer::Status {
+                overview: Box::new(overview),
+                desktop: gate.menu_is_visible().await,
+            });
         }
         Control::Examine => return Ok(Answer::Checks(crate::doctor::inside::examine(gate).await)),
         Control::Pending => return Ok(Answer::Pending(gate.pending())),
         Control::Review { id } => {
-            return review(gate, pid, &id).await.map(|(view, _)| Answer::Review(view));
+            if let Some((view, _)) = review(gate, pid, &id).await? {
+                return Ok(Answer::Review(Box::new(view)));
+            }
         }
-        Control::Approve { id } => gate.approve(id, review(gate, pid, &id.to_string()).await?.1)?,
+        Control::Approve { id, grant } => {
+            if let Some((_, consent)) = review(gate, pid, &id.to_string()).await? {
+                gate.approve(id, grant, consent)?;
+            }
+        }
+        Control::Grants => return gate.grants().map(Answer::Grants),
+        Control::Revoke { id } => gate.revoke(&id, Decider::Cli)?,
+        Control::StopProcess { id } => gate.stop_for_person(&id, Decider::Cli).await?,
+        Control::ForgetHostSettings => gate.forget_approved_settings(Decider::Cli)?,
+        Control::Rehearse { step, only } => {
+            let check = crate::doctor::live::step(gate, pid, step, &only).await?;
+            return Ok(Answer::Checks(check.into_iter().collect()));
+        }
+        Control::Attach { .. } => unreachable!("it takes over the connection"),
         Control::Deny { id, reason } => {
             gate.deny(named(gate.deniable(), &id)?.id, Decider::Cli, reason)?
         }
         Control::Share { tty } => {
-            let consent = gate.consent_from_cli(pid, "share", true).await?;
-            gate.share(&gate.identify(&tty).await?, consent)?;
+            let terminal = gate.identify(&tty).await;
+            let consent = consent(gate, pid, "share", &format!("share {tty} with agents")).await?;
+            gate.share(&terminal?, consent)?;
         }
         Control::Unshare { tty } => gate.unshare(&gate.identify(&tty).await?, Decider::Cli)?,
         Control::Purge { before } => {
-            let consent = gate.consent_from_cli(pid, "purge", false).await?;
+            let consent = consent(gate, pid, "purge", "erase entries from the audit log").await?;
             return Ok(Answer::Purged { entries: gate.purge_log(before, consent).await? });
         }
         Control::Pause => gate.pause(Decider::Cli)?,
-        Control::Resume => gate.resume(gate.consent_from_cli(pid, "resume", true).await?)?,
+        Control::Resume => gate.resume(consent(gate, pid, "resume", "end the pause").await?)?,
     }
     Ok(Answer::Done)
 }
 
-async fn review(gate: &Gate, pid: u32, id: &str) -> Result<(RequestView, Consent), Failure> {
+/// Where the command line cannot consent by itself, the person is asked in a dialog.
+async fn consent(gate: &Gate, pid: u32, deed: &str, in_full: &str) -> Result<Consent, Failure> {
+    match gate.consent_from_cli(pid, deed).await? {
+        Some(consent) => Ok(consent),
+        None => ui::review::confirm(gate, in_full).await,
+    }
+}
+
+/// `None` if the person has been asked in the dialog instead, and has allowed it there.
+async fn review(
+    gate: &Gate,
+    pid: u32,
+    id: &str,
+) -> Result<Option<(RequestView, Consent)>, Failure> {
+    let consent = gate.consent_from_cli(pid, "approve").await?;
     let view = named(gate.pending(), id)?;
     gate.check_answerable(view.id)?;
-    let consent = gate.consent_from_cli(pid, "approve", Card::of(&view).fits_in_menu()).await?;
-    Ok((view, consent))
+    match consent {
+        Some(consent) => Ok(Some((view, consent))),
+        None => ui::review::request(gate, view.id)
+            .await?
+            .then_some(None)
+            .ok_or_else(ui::review::not_allowed),
+    }
 }
 
 /// The one request whose id starts with `start`.

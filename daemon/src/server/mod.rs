@@ -1,5 +1,6 @@
 //! The socket, and who is on the other end.
 
+mod attach;
 mod cli;
 mod shim;
 

@@ -97,6 +97,7 @@ impl Session {
         let call = Call {
             id,
             tool,
+            arguments,
             host: self.host.calling_itself(client.as_deref()),
             host_tier: self.tier,
             shim: self.shim.clone(),
@@ -110,7 +111,7 @@ impl Session {
         self.open.lock().insert(id, call.cancelled.clone());
         let (gate, outbox, open) = (self.gate.clone(), self.outbox.clone(), self.open.clone());
         let mut work = Box::pin(async move {
-            let reply = AssertUnwindSafe(tools::call(&gate, &call, arguments)).catch_unwind().await;
+            let reply = AssertUnwindSafe(tools::call(&gate, &call)).catch_unwind().await;
             let reply = reply.unwrap_or_else(|_| {
                 let hint = "This is a bug; termgate.log has the details";
                 Failure::new(Code::Interrupted, "termgate failed during the call", hint)

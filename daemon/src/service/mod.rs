@@ -15,6 +15,7 @@ use crate::gate::Gate;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::terminal::builtin::Builtin;
+use crate::terminal::terminal_app::TerminalApp;
 use crate::terminal::tmux::Tmux;
 use crate::terminal::{Backend, Terminals};
 use crate::{os, server, ui};
@@ -70,10 +71,20 @@ fn open_gate(paths: &Paths) -> anyhow::Result<Arc<Gate>> {
         let settings = settings.clone();
         move || settings.config().tmux.sockets
     };
-    let backends: Vec<Arc<dyn Backend>> =
-        vec![Arc::new(Tmux::new(sockets)), Arc::new(Builtin::new(std::env::vars_os().collect()))];
+    let mut backends: Vec<Arc<dyn Backend>> = Vec::new();
+    if let Some(osascript) = os::osascript() {
+        let settings = settings.clone();
+        let is_enabled = move || settings.config().terminal_app.enabled;
+        backends.push(Arc::new(TerminalApp::new(osascript, is_enabled)));
+    }
+    backends.push(Arc::new(Tmux::new(sockets)));
+    backends.push(Arc::new(Builtin::new(std::env::vars_os().collect())));
+    let masker = {
+        let settings = settings.clone();
+        Arc::new(move || settings.config().mask)
+    };
     let hook_dir = paths.state_dir.join("shell");
-    let terminals = Terminals::new(backends, hook_dir.clone())
+    let terminals = Terminals::new(backends, hook_dir.clone(), masker)
         .with_context(|| format!("cannot use {}", hook_dir.display()))?;
     Ok(Gate::open(settings, store, terminals)?)
 }

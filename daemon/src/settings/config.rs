@@ -18,6 +18,7 @@ pub struct Config {
     pub max_tier: Tier,
     pub approval: Approval,
     pub tmux: Tmux,
+    pub terminal_app: App,
     pub audit: crate::audit::Config,
     pub mask: crate::mask::Masker,
     pub trust_host_settings: bool,
@@ -40,9 +41,7 @@ pub struct Approval {
     pub wait_seconds: u32,
     pub expire_seconds: NonZeroU32,
     pub cli: CliConsent,
-    /// Reserved: there is no dialog to open yet.
-    #[serde(rename = "popup")]
-    _popup: bool,
+    pub popup: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -59,6 +58,18 @@ pub struct Tmux {
     pub sockets: Option<Vec<PathBuf>>,
 }
 
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct App {
+    pub enabled: bool,
+}
+
+impl Default for App {
+    fn default() -> Self {
+        Self { enabled: true }
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {
@@ -66,6 +77,7 @@ impl Default for Config {
             max_tier: Tier::Destructive,
             approval: Approval::default(),
             tmux: Tmux::default(),
+            terminal_app: App::default(),
             audit: Default::default(),
             mask: Default::default(),
             trust_host_settings: false,
@@ -77,7 +89,7 @@ impl Default for Config {
 impl Default for Approval {
     fn default() -> Self {
         const TEN_MINUTES: NonZeroU32 = NonZeroU32::new(600).unwrap();
-        Self { wait_seconds: 40, expire_seconds: TEN_MINUTES, cli: CliConsent::Auto, _popup: false }
+        Self { wait_seconds: 40, expire_seconds: TEN_MINUTES, cli: CliConsent::Auto, popup: false }
     }
 }
 
@@ -112,6 +124,7 @@ fn strictest(fault: Failure, earlier: Option<&Config>) -> Config {
         tmux: earlier.map_or(Tmux { sockets: Some(Vec::new()) }, |config| config.tmux.clone()),
         audit: earlier.map(|config| config.audit).unwrap_or_default().keeping_everything(),
         mask: earlier.map(|config| config.mask.clone()).unwrap_or_default(),
+        terminal_app: earlier.map_or(App { enabled: false }, |config| config.terminal_app),
         fault: Some(fault),
         ..Config::default()
     }

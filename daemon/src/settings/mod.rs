@@ -4,6 +4,8 @@ mod config;
 mod safety;
 mod source;
 
+use std::path::PathBuf;
+
 use termgate_proto::paths::Paths;
 use termgate_proto::reply::Failure;
 
@@ -11,17 +13,43 @@ pub use self::config::{CliConsent, Config, Sharing};
 pub use self::safety::Disk;
 
 pub struct Settings {
+    folder: PathBuf,
     config: config::ConfigFile,
     pub safety: safety::SafetyFile,
 }
 
 impl Settings {
     pub fn new(paths: &Paths) -> Self {
-        Self { config: config::ConfigFile::new(paths), safety: safety::SafetyFile::new(paths) }
+        Self {
+            folder: paths.config_dir.clone(),
+            config: config::ConfigFile::new(paths),
+            safety: safety::SafetyFile::new(paths),
+        }
     }
 
     pub fn config(&self) -> Config {
         self.config.current()
+    }
+
+    /// One of the two files as it was saved, or nothing if it is missing or unreadable.
+    pub fn text(&self, name: &str) -> String {
+        source::read(&self.folder.join(name)).unwrap_or_default().unwrap_or_default()
+    }
+
+    /// The path of `safety.json`, which is made, with no rules, if there is none.
+    pub fn policy_file(&self) -> std::io::Result<PathBuf> {
+        const EMPTY: &str = r#"{
+  "patterns": [
+    // {"pattern": "^cargo build\\b", "level": "safe", "description": "Rust builds"}
+  ]
+}
+"#;
+        let path = self.folder.join("safety.json");
+        if path.symlink_metadata().is_err() {
+            crate::files::private_dir(&self.folder)?;
+            crate::files::replace(&path, EMPTY.as_bytes())?;
+        }
+        Ok(path)
     }
 
     pub fn faults(&self) -> Vec<Failure> {

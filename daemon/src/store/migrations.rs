@@ -4,7 +4,12 @@ use anyhow::bail;
 use rusqlite::Connection;
 
 /// Only ever append: a released migration has already run on people's databases.
-const MIGRATIONS: &[&str] = &[FIRST_TABLES, include_str!("audit_chain.sql"), include_str!("processes.sql"),];
+const MIGRATIONS: &[&str] = &[
+    FIRST_TABLES,
+    include_str!("audit_chain.sql"),
+    include_str!("processes.sql"),
+    include_str!("grants.sql"),
+];
 
 const FIRST_TABLES: &str = "
     CREATE TABLE requests (

@@ -1,6 +1,7 @@
 //! SQLite: requests, shares, the pause switch and the audit log.
 
 mod append;
+mod grants;
 mod head;
 mod links;
 mod migrations;
@@ -190,6 +191,16 @@ impl Tx<'_> {
 
     pub fn is_paused(&self) -> Result<bool> {
         self.0.prepare_cached("SELECT 1 FROM switches WHERE name = 'paused' AND value")?.exists([])
+    }
+
+    /// Remembers a file's `version`, and returns whether another was remembered before.
+    pub fn has_changed(&self, file: &str, version: i64) -> Result<bool> {
+        let mut query = self.0.prepare_cached("SELECT value FROM switches WHERE name = ?")?;
+        let before: Option<i64> = query.query_row([file], |row| row.get(0)).optional()?;
+        if before != Some(version) {
+            self.execute("INSERT OR REPLACE INTO switches VALUES (?, ?)", params![file, version])?;
+        }
+        Ok(before.is_some_and(|before| before != version))
     }
 
     pub fn set_paused(&self, paused: bool) -> Result<()> {

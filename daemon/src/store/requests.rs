@@ -48,6 +48,11 @@ impl Tx<'_> {
         )
     }
 
+    pub fn replace_request(&self, request: &Request) -> Result<()> {
+        let sql = "UPDATE requests SET request = ? WHERE id = ?";
+        self.execute(sql, params![Json(request), request.id.to_string()])
+    }
+
     pub fn request(&self, id: RequestId) -> Result<Option<Stored>> {
         let mut query = self.0.prepare_cached(&format!("{COLUMNS} WHERE id = ?"))?;
         query.query_row([id.to_string()], stored).optional()
@@ -90,9 +95,10 @@ impl Tx<'_> {
     }
 
     /// Counts as delivered the results, present and to come, of all that has acted at `place`.
-    pub fn retire_results(&self, place: &str) -> Result<()> {
+    /// Returns whether there were any.
+    pub fn retire_results(&self, place: &str) -> Result<bool> {
         let sql = "UPDATE requests SET delivered = 1 WHERE place = ? AND NOT delivered AND state IN ('running', 'ended')";
-        self.execute(sql, [place])
+        Ok(self.0.prepare_cached(sql)?.execute([place])? > 0)
     }
 
     pub fn forget_requests_ended_before(&self, time: i64) -> Result<()> {

@@ -1,13 +1,17 @@
 //! The little that each kind of terminal must provide. The rest is written once, above it.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::{BackendKind, Tty};
 
+use super::builtin::Attachment;
+use super::poll;
 use super::tap::Tap;
+use crate::os;
 
 /// What a back end can do beyond the minimum, which is Terminal.app's: text fetched on request,
 /// and input that always ends with Return.
@@ -38,6 +42,51 @@ pub struct Tab {
     /// The person is scrolling or selecting, so the terminal is showing them something else.
     pub in_copy_mode: bool,
     pub on_alternate_screen: bool,
+    /// The program has asked for arrow keys in their `ESC O` form.
+    pub application_arrows: bool,
+    /// Counts from 0. `None` where the back end does not know.
+    pub cursor_column: Option<usize>,
+}
+
+impl Tab {
+    /// With nothing else known about it.
+    pub fn at(tty: Tty, pid: u32) -> Self {
+        Self {
+            handle: String::new(),
+            tty,
+            pid,
+            name: String::new(),
+            window_id: 0,
+            window_name: String::new(),
+            index: 1,
+            title: String::new(),
+            selected: false,
+            in_copy_mode: false,
+            on_alternate_screen: false,
+            application_arrows: false,
+            cursor_column: None,
+        }
+    }
+}
+
+/// How to start a shell. A back end may be unable to honour any of it.
+#[derive(Default)]
+pub struct Opening {
+    pub cwd: PathBuf,
+    /// To be set if the shell is zsh, which cannot forget a line that loads the hook.
+    pub zsh_environment: Vec<(&'static str, String)>,
+}
+
+pub struct Opened {
+    pub tab: Tab,
+    /// How it differs from what was asked for.
+    pub note: Option<String>,
+}
+
+impl From<Tab> for Opened {
+    fn from(tab: Tab) -> Self {
+        Self { tab, note: None }
+    }
 }
 
 #[derive(Default)]
@@ -64,6 +113,15 @@ impl Screen {
             lines.pop();
         }
         Self { lines, rows_above }
+    }
+
+    pub fn last_line(&self) -> &str {
+        self.lines.last().map_or("", String::as_str)
+    }
+
+    /// Without a prompt on the right.
+    pub fn left_of_last_line(&self) -> &str {
+        self.last_line().split("   ").next().unwrap_or_default()
     }
 }
 
@@ -99,15 +157,37 @@ pub trait Backend: Send + Sync {
     async fn clear(&self, tab: &Tab) -> Result<(), Failure>;
 
     /// Starts the person's shell without taking their focus.
-    async fn open(&self, cwd: &Path) -> Result<Tab, Failure>;
+    async fn open(&self, opening: &Opening) -> Result<Opened, Failure>;
 
-    async fn close(&self, tab: &Tab) -> Result<(), Failure>;
+    /// Returns what is left of it, if anything is.
+    async fn close(&self, tab: &Tab) -> Result<Option<String>, Failure>;
+
+    /// Brings it to the front, for the person.
+    async fn reveal(&self, _tab: &Tab) -> Result<(), Failure> {
+        Err(unsupported(self.kind(), "bring a terminal to the front"))
+    }
+
+    /// Connects the person's own screen and keyboard to a terminal that has none.
+    fn attach(&self, tab: &Tab) -> Result<Attachment, Failure> {
+        let message = format!("{} is not a built-in terminal", tab.tty);
+        Err(Failure::new(Code::Unsupported, message, format!("Go to {}", tab.name)))
+    }
 }
 
 /// Moves the cursor home, then erases the screen and the scrollback.
 pub const ERASE_ALL: &str = "\x1b[H\x1b[2J\x1b[3J";
 
-fn unsupported(kind: BackendKind, what: &str) -> Failure {
+/// Prints as a program in the terminal would.
+pub async fn print(tty: &Tty, text: &str) -> Result<(), Failure> {
+    // A write is turned down while another process is in the middle of one.
+    let write = || os::write_to_screen(tty, text).ok();
+    poll::until(Duration::from_secs(1), write).await.ok_or_else(|| {
+        let hint = "If Ctrl-S has frozen it, press Ctrl-Q there";
+        Failure::new(Code::BackendFailed, format!("{tty} takes no output"), hint)
+    })
+}
+
+pub fn unsupported(kind: BackendKind, what: &str) -> Failure {
     let hint = "Use a tmux or built-in terminal";
     Failure::new(Code::Unsupported, format!("{kind} cannot {what}"), hint)
 }

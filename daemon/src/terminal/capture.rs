@@ -7,7 +7,8 @@ use termgate_proto::reply::Failure;
 use super::Terminal;
 use super::tap::Tap;
 use super::transcript::{Marks, Transcript};
-use crate::output::{Excerpt, Output};
+use crate::mask::Masker;
+use crate::output::Excerpt;
 
 pub enum Capture {
     Stream(Arc<Tap>),
@@ -17,64 +18,60 @@ pub enum Capture {
 /// Enough to find, in a later screen, where a command's output starts.
 pub struct Landmark {
     before: Vec<String>,
-    /// Without its white space.
-    typed: String,
-    shown_lines: usize,
+    /// What shows after the prompt, without its white space.
+    echo: String,
+    echo_lines: usize,
 }
 
 impl Capture {
     pub async fn connect(terminal: &Terminal) -> Result<(), Failure> {
-        match terminal.capabilities().streams_output {
-            true => Self::start(terminal, "", 0, None).await.map(drop),
-            false => Ok(()),
-        }
+        terminal.listen().await.map(drop)
     }
 
-    /// Call just before typing `typed`.
-    pub async fn start(
-        terminal: &Terminal,
-        typed: &str,
-        shown_lines: usize,
-        marks: Option<Marks>,
-    ) -> Result<Self, Failure> {
+    /// Call just before typing a command that will show as `echo`.
+    pub async fn start(terminal: &Terminal, echo: &str, marks: Marks) -> Result<Self, Failure> {
         if terminal.capabilities().streams_output {
-            let tap = Arc::new(Tap::new(Transcript::new(marks)));
+            let tap = Arc::new(Tap::new(Transcript::new(marks, (terminal.masking)())));
             terminal.backend.watch(&terminal.tab, &tap).await?;
             return Ok(Self::Stream(tap));
         }
-        let before = terminal.screen(None).await?.lines;
-        Ok(Self::Compare(Landmark {
-            before,
-            typed: typed.split_whitespace().collect(),
-            shown_lines,
-        }))
+        Ok(Self::Compare(Landmark::new(terminal.screen(None).await?.lines, echo)))
     }
 
-    pub async fn output(&self, terminal: &Terminal) -> Output {
+    /// Shows `look` the text that can no longer change, and the text after it. Also returns
+    /// whether its start is missing.
+    pub async fn inspect<T>(
+        &self,
+        terminal: &Terminal,
+        look: impl FnOnce(&Excerpt, &str) -> T,
+    ) -> (T, bool) {
+        if let Self::Stream(tap) = self {
+            let transcript = tap.transcript();
+            let (settled, live) = transcript.text();
+            return (look(settled, &live), false);
+        }
+        let (text, lost) = self.take(terminal).await;
+        (look(&text, ""), lost)
+    }
+
+    /// All of the text, and whether its start is missing. A stream is left empty.
+    pub async fn take(&self, terminal: &Terminal) -> (Excerpt, bool) {
         match self {
-            Self::Stream(tap) => {
-                let transcript = tap.transcript();
-                let (settled, live) = transcript.text();
-                let mut excerpt = settled.fit_into(Excerpt::default());
-                excerpt.push(&live);
-                finish(excerpt)
-            }
+            Self::Stream(tap) => (tap.transcript().take_text(), false),
             Self::Compare(landmark) => match terminal.screen(None).await {
-                Ok(screen) => landmark.output_in(&screen.lines),
-                Err(_) => Output::lost(),
+                Ok(screen) => landmark.output_in(&screen.lines, &(terminal.masking)()),
+                Err(_) => (Transcript::room(), true),
             },
         }
     }
 }
 
-fn finish(excerpt: Excerpt) -> Output {
-    let mut output = excerpt.finish();
-    output.text.truncate(output.text.trim_end_matches('\n').len());
-    output
-}
-
 impl Landmark {
-    fn output_in(&self, after: &[String]) -> Output {
+    fn new(before: Vec<String>, echo: &str) -> Self {
+        Self { before, echo: echo.split_whitespace().collect(), echo_lines: echo.lines().count() }
+    }
+
+    fn output_in(&self, after: &[String], masker: &Masker) -> (Excerpt, bool) {
         // The line was typed on the last line of `before`, or just below it. Since then the
         // scrollback may have lost any number of lines from its top.
         let prompt = self.before.len().saturating_sub(1);
@@ -84,26 +81,29 @@ impl Landmark {
             let (at, remainder) = self.end_of_echo(rest)?;
             Some((unchanged.len() + at, remainder))
         });
-        // An echo that fills its last row is joined to what follows. After a gap, it is a
-        // prompt on the right.
-        let joined = typed_at
-            .map(|(_, remainder)| remainder)
-            .filter(|rest| !rest.is_empty() && !rest.starts_with("  "));
-        let (first, shown) = typed_at.map_or((0, 0), |(at, _)| (at + 1, self.shown_lines));
-        let mut excerpt = Excerpt::default();
-        for line in joined.into_iter().chain(after[first..].iter().map(String::as_str)).skip(shown)
-        {
-            excerpt.push(line);
-            excerpt.push("\n");
-        }
-        let mut output = finish(excerpt);
-        if after == self.before {
-            output.text.clear();
-        } else if typed_at.is_none() {
+        let mut text = Transcript::room();
+        let same_prompt = after
+            .get(prompt)
+            .zip(self.before.last())
+            .is_some_and(|(now, then)| now.starts_with(then));
+        let (first, joined) = match typed_at {
+            // An echo that fills its last row is joined to what follows. After a gap, it is a
+            // prompt on the right.
+            Some((at, rest)) => {
+                (at + 1, Some(rest).filter(|rest| !rest.is_empty() && !rest.starts_with("  ")))
+            }
+            // It has not been echoed yet.
+            None if same_prompt && after.len() == self.before.len() => return (text, false),
             // The start has scrolled away or was cleared.
-            output.truncated = true;
+            None => (0, None),
+        };
+        let lines: Vec<&str> =
+            joined.into_iter().chain(after[first..].iter().map(String::as_str)).collect();
+        for line in masker.mask_lines(&lines) {
+            text.push(&line);
+            text.push("\n");
         }
-        output
+        (text, typed_at.is_none())
     }
 
     /// Line editors break a long line themselves, so the echo may be spread over several.
@@ -112,7 +112,9 @@ impl Landmark {
         const TALLEST_PROMPT: usize = 8;
         const NARROWEST_SCREEN: usize = 20;
         let mut shown = String::new();
-        let near = lines.iter().take(TALLEST_PROMPT + self.typed.len() / NARROWEST_SCREEN);
+        let near = lines
+            .iter()
+            .take(TALLEST_PROMPT + self.echo_lines + self.echo.len() / NARROWEST_SCREEN);
         near.enumerate().find_map(|(at, line)| {
             // The prompt may hold the same text, as with `ls` in a folder named tools.
             let prompt =
@@ -121,7 +123,7 @@ impl Landmark {
             let (end, last) =
                 line.char_indices().filter(|(_, c)| !c.is_whitespace()).find(|(_, c)| {
                     shown.push(*c);
-                    shown.ends_with(&self.typed)
+                    shown.ends_with(&self.echo)
                 })?;
             Some((at, &line[end + last.len_utf8()..]))
         })
@@ -135,9 +137,9 @@ mod tests {
     #[track_caller]
     fn check(before: &str, after: &str, expected: (&str, bool)) {
         let lines = |text: &str| text.split('|').map(String::from).collect::<Vec<_>>();
-        let landmark = Landmark { before: lines(before), typed: "ls".into(), shown_lines: 0 };
-        let output = landmark.output_in(&lines(after));
-        assert_eq!((&*output.text, output.truncated), expected);
+        let landmark = Landmark::new(lines(before), "ls");
+        let (text, lost) = landmark.output_in(&lines(after), &Masker::default());
+        assert_eq!((text.finish().text.trim_end(), lost), expected);
     }
 
     #[test]

@@ -10,8 +10,11 @@ use termgate_proto::values::{BackendKind, Tty};
 use tokio::time::Instant;
 
 use super::backend::{self, Backend, Capabilities, Screen, Tab};
+use super::input::{Draft, Input, Plan};
 use super::poll::{self, Backoff};
-use super::{Look, Run, State};
+use super::tap::Tap;
+use super::transcript::Transcript;
+use super::{Look, Run, State, cue};
 use crate::os::ProcessId;
 
 /// How long a shell that is starting, or drawing its prompt, gets before it counts as busy.
@@ -30,8 +33,21 @@ pub struct Terminal {
     pub id: TerminalId,
     pub tab: Tab,
     pub(super) backend: Arc<dyn Backend>,
-    /// The agent's command that it is running.
-    pub(super) run: Arc<Mutex<Weak<Run>>>,
+    pub(super) memory: Arc<Mutex<Memory>>,
+    pub(super) masking: super::Masking,
+}
+
+/// What agents have done in a terminal.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// The command that it is running.
+    run: Weak<Run>,
+    /// The last line of the last command.
+    echo: Option<String>,
+    /// With the shell at whose prompt it was left.
+    draft: Option<(ProcessId, Draft)>,
+    /// The line that the cursor was on when a shell last had nothing typed.
+    bare_prompt: Option<String>,
 }
 
 impl Terminal {
@@ -42,19 +58,50 @@ impl Terminal {
     pub fn look(&self) -> Result<Look, Failure> {
         let look = Look::at(&self.id, self.tab.on_alternate_screen);
         let mut look = look.ok_or_else(|| backend::closed(&self.id.tty))?;
-        let run = self.run.lock().upgrade();
-        if run.is_some_and(|run| look.activity == State::Prompt && run.occupies(look.foreground.id))
-        {
-            look.activity = State::Running;
+        if let Some(run) = self.current_run().filter(|_| look.activity == State::Prompt) {
+            look.activity = run.behind_prompt(look.foreground.id);
         }
         Ok(look)
+    }
+
+    /// Like [`Terminal::look`], with what the screen adds.
+    pub async fn close_look(&self) -> Result<Look, Failure> {
+        Ok(self.with_cues(self.look()?).await)
+    }
+
+    pub(super) async fn with_cues(&self, mut look: Look) -> Look {
+        let is_unsure = look.activity == State::WaitingForInput
+            || look.activity == State::Running && look.is_opaque;
+        if is_unsure
+            && self.tab.cursor_column != Some(0)
+            && let Ok(screen) = self.screen(Some(0)).await
+        {
+            look.activity = cue::of(screen.last_line()).unwrap_or(look.activity);
+        }
+        look
     }
 
     /// Like [`Terminal::look`], but gives a shell that is on its way to a prompt time to get there.
     pub async fn settled_look(&self) -> Result<Look, Failure> {
         let unsettled = |look: &Look| look.shell.is_some() && look.activity == State::Running;
         let settled = || Some(self.look()).filter(|look| !look.as_ref().is_ok_and(unsettled));
-        poll::until(SETTLE_PATIENCE, settled).await.unwrap_or_else(|| self.look())
+        let look = poll::until(SETTLE_PATIENCE, settled).await.unwrap_or_else(|| self.look())?;
+        Ok(self.with_cues(look).await)
+    }
+
+    /// For a listing. It reads a screen only where that is cheap and could change the answer.
+    pub async fn listed_state(&self, look: &Look) -> State {
+        if self.tab.in_copy_mode || !self.capabilities().streams_output {
+            return self.state(look);
+        }
+        let bare = self.memory.lock().bare_prompt.clone().filter(|_| !look.is_busy());
+        if let Some(bare) = bare.filter(|_| self.draft(look.foreground.id).is_none())
+            && let Ok(screen) = self.screen(Some(0)).await
+            && screen.left_of_last_line().strip_prefix(&bare).is_some_and(|rest| !rest.is_empty())
+        {
+            return State::Typing;
+        }
+        self.with_cues(look.clone()).await.activity
     }
 
     pub fn state(&self, look: &Look) -> State {
@@ -62,7 +109,25 @@ impl Terminal {
     }
 
     pub fn is_running_agent_command(&self) -> bool {
-        self.run.lock().strong_count() > 0
+        self.current_run().is_some()
+    }
+
+    pub fn is_running_command_of(&self, host: ProcessId) -> bool {
+        self.current_run().is_some_and(|run| run.owner == host)
+    }
+
+    /// What an agent has left at the prompt of `shell`, when that was last checked.
+    pub fn draft(&self, shell: ProcessId) -> Option<Draft> {
+        self.memory.lock().draft.clone().filter(|(at, _)| *at == shell).map(|(_, draft)| draft)
+    }
+
+    /// `plan` is for input at a prompt.
+    pub fn check_can_type(&self, input: &Input, plan: Option<&Plan>) -> Result<(), Failure> {
+        let is_whole_lines = input.ends_with_enter() && !matches!(plan, Some(Plan::Unknown { .. }));
+        match self.capabilities().sends_keys || is_whole_lines || input.is_interrupt() {
+            true => Ok(()),
+            false => Err(backend::unsupported(self.kind(), "type without pressing Return")),
+        }
     }
 
     /// With what the back end says about it now.
@@ -111,15 +176,47 @@ impl Terminal {
         self.backend.send_line(&self.tab, line).await
     }
 
+    pub(super) async fn send_keys(&self, keys: &str) -> Result<(), Failure> {
+        if keys.is_empty() { Ok(()) } else { self.backend.send_keys(&self.tab, keys).await }
+    }
+
+    /// Tells when the terminal prints, and keeps none of it. `None` where there is no stream.
+    pub(super) async fn listen(&self) -> Result<Option<Arc<Tap>>, Failure> {
+        if !self.capabilities().streams_output {
+            return Ok(None);
+        }
+        let tap = Arc::new(Tap::new(Transcript::closed()));
+        self.backend.watch(&self.tab, &tap).await.map(|()| Some(tap))
+    }
+
+    pub(super) fn current_run(&self) -> Option<Arc<Run>> {
+        self.memory.lock().run.upgrade()
+    }
+
+    pub(super) fn last_echo(&self) -> Option<String> {
+        self.memory.lock().echo.clone()
+    }
+
+    pub(super) fn set_draft(&self, shell: ProcessId, draft: Option<Draft>) {
+        self.memory.lock().draft = draft.map(|draft| (shell, draft));
+    }
+
+    pub(super) fn set_bare_prompt(&self, screen: &Screen) {
+        let prompt = Some(screen.left_of_last_line()).filter(|line| !line.is_empty());
+        self.memory.lock().bare_prompt = prompt.map(String::from);
+    }
+
     /// Returns the run that this one takes over from, if that has not ended.
-    pub(super) fn replace_run(&self, run: &Arc<Run>) -> Option<Arc<Run>> {
-        std::mem::replace(&mut *self.run.lock(), Arc::downgrade(run)).upgrade()
+    pub(super) fn begin_run(&self, run: &Arc<Run>, echo: String) -> Option<Arc<Run>> {
+        let mut memory = self.memory.lock();
+        (memory.echo, memory.draft) = (echo.lines().last().map(|line| line.trim().into()), None);
+        std::mem::replace(&mut memory.run, Arc::downgrade(run)).upgrade()
     }
 
     pub(super) fn end_run(&self, run: &Run) {
-        let mut current = self.run.lock();
-        if std::ptr::eq(current.as_ptr(), run) {
-            *current = Weak::new();
+        let mut memory = self.memory.lock();
+        if std::ptr::eq(memory.run.as_ptr(), run) {
+            memory.run = Weak::new();
         }
     }
 }

@@ -9,20 +9,29 @@ use crate::os::{self, Device, Process, ProcessId, TtyMode};
 /// More than this tells the agent nothing new, and a build can start thousands.
 const MAX_PROCESSES: usize = 200;
 
+const PAGERS: &[&str] = &["less", "more", "most", "pager"];
+/// For a back end that cannot tell which screen is showing.
+const FULL_SCREEN: &[&str] =
+    &["vi", "vim", "vim.basic", "nvim", "nano", "pico", "emacs", "top", "htop"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Prompt,
     Running,
+    /// A REPL, a question or the like.
+    WaitingForInput,
     /// An editor, a pager or the like.
     FullScreen,
     Password,
     CopyMode,
+    /// The person has typed something at the prompt.
+    Typing,
 }
 
 #[derive(Clone, Debug)]
 pub struct Look {
-    /// What the programs are doing. Never `CopyMode`, which only the back end knows about.
+    /// What the programs are doing. Never `CopyMode` or `Typing`, which are about the person.
     pub activity: State,
     pub foreground: Process,
     /// Set when the foreground program is an interactive shell that termgate can drive.
@@ -31,8 +40,11 @@ pub struct Look {
     pub programs: Vec<String>,
     /// One of the foreground shell's stopped or background jobs.
     job: Option<String>,
-    /// Whether no other process shares the foreground.
-    pub(super) is_alone: bool,
+    /// The names of all that share the foreground.
+    in_front: Vec<String>,
+    pub has_pager: bool,
+    /// Whether a program that seems to be running could be waiting for input all the same.
+    pub(super) is_opaque: bool,
     pub device: Option<Device>,
 }
 
@@ -49,12 +61,16 @@ impl Look {
         // Only a shell of our own user reveals its folder. Any other is just a running program.
         let cwd = os::cwd(foreground.id.pid);
         let shell = Dialect::of_interactive(foreground).filter(|_| cwd.is_some());
-        let paging =
-            || in_front.iter().any(|p| matches!(&*p.name, "less" | "more" | "most" | "pager"));
+        let is_in_front = |names: &[&str]| in_front.iter().any(|it| names.contains(&&*it.name));
+        let has_pager = is_in_front(PAGERS);
+        let is_being_read = if mode.raw { None } else { os::is_being_read(&terminal.tty) };
         let activity = match shell {
             _ if !mode.raw && !mode.echo => State::Password,
             Some(shell) if is_at_prompt(shell, mode, in_front.len()) => State::Prompt,
-            _ if mode.raw && (on_alternate_screen || paging()) => State::FullScreen,
+            _ if mode.raw && (on_alternate_screen || has_pager || is_in_front(FULL_SCREEN)) => {
+                State::FullScreen
+            }
+            _ if is_being_read == Some(true) => State::WaitingForInput,
             _ => State::Running,
         };
         // Prompts keep helpers in the background: copies of the shell, and gitstatusd.
@@ -70,7 +86,9 @@ impl Look {
             cwd: cwd.or_else(|| os::cwd(root.id.pid)).map(|cwd| cwd.to_string_lossy().into()),
             programs: everyone.iter().map(|process| process.name.clone()).collect(),
             job: everyone.iter().find(is_job).map(|process| process.name.clone()),
-            is_alone: in_front.len() == 1,
+            in_front: in_front.iter().map(|process| process.name.clone()).collect(),
+            has_pager,
+            is_opaque: is_being_read.is_none(),
             device: root.terminal,
         })
     }
@@ -84,6 +102,49 @@ impl Look {
         if self.is_busy() { Some(&self.foreground.name) } else { self.job.as_deref() }
     }
 
+    /// Whether what is typed into the foreground program could reach a shell, here or elsewhere.
+    pub fn leads_to_a_shell(&self) -> bool {
+        const RELAYS: &[&str] = &[
+            "ssh",
+            "autossh",
+            "slogin",
+            "mosh",
+            "mosh-client",
+            "et",
+            "telnet",
+            "script",
+            "tmux",
+            "screen",
+            "zellij",
+            "su",
+            "sudo",
+            "doas",
+            "login",
+            "docker",
+            "podman",
+            "kubectl",
+            "adb",
+            "nc",
+            "socat",
+            "expect",
+            "pwsh",
+            "nu",
+            "csh",
+            "tcsh",
+            "xonsh",
+            "elvish",
+        ];
+        let is_one = |name: &String| {
+            let name = name.split(':').next().unwrap_or_default();
+            RELAYS.contains(&name) || Dialect::named(name).is_some()
+        };
+        is_one(&self.foreground.name) || self.in_front.iter().any(is_one)
+    }
+
+    pub(super) fn is_alone(&self) -> bool {
+        self.in_front.len() == 1
+    }
+
     pub(super) fn is_prompt_of(&self, shell: ProcessId) -> bool {
         self.activity == State::Prompt && self.foreground.id == shell
     }
@@ -94,7 +155,9 @@ fn is_at_prompt(shell: Dialect, mode: TtyMode, processes_in_front: usize) -> boo
         _ if processes_in_front == 0 => false,
         // `read -n` is raw too, but unlike readline it leaves Return translated.
         Dialect::Bash => mode.raw && !mode.return_is_newline,
-        Dialect::Zsh | Dialect::Fish => mode.raw,
+        // `read -k` is raw too, but only the line editor swaps newline and Return.
+        Dialect::Zsh => mode.raw && mode.newline_is_return,
+        Dialect::Fish => mode.raw,
         // It may have no line editor, and then the mode says nothing.
         Dialect::Sh => processes_in_front == 1,
     }

@@ -5,18 +5,26 @@
 mod backend;
 pub mod builtin;
 mod capture;
-#[cfg(test)]
-mod contract;
+pub mod contract;
+mod cue;
 mod handle;
+mod input;
+mod key;
 mod look;
+mod open;
 mod poll;
+mod program;
 mod read;
 mod run;
 mod shell;
+mod spool;
 mod survey;
 mod tap;
+pub mod terminal_app;
 pub mod tmux;
 mod transcript;
+mod typist;
+mod wait;
 
 use std::collections::HashMap;
 use std::io;
@@ -26,25 +34,28 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use termgate_proto::reply::{Code, Failure};
+use termgate_proto::reply::Failure;
 use termgate_proto::values::{BackendKind, Tty};
 
 pub use self::backend::Backend;
 use self::backend::Tab;
+pub use self::builtin::Attachment;
 pub use self::handle::{Terminal, TerminalId};
+pub use self::input::{Draft, Input, Plan};
 pub use self::look::{Look, State};
-pub use self::read::{Range, Reading};
-pub use self::run::{Ran, Run, check_forced_line};
-pub use self::shell::Dialect;
-use self::shell::{Hooks, Shell};
+pub use self::read::{Cursor, Range, Reading};
+pub use self::run::{Ran, Run};
+use self::shell::Shell;
+pub use self::shell::{Dialect, Hooks};
+use self::spool::Spool;
 pub use self::survey::Survey;
-use crate::gate::Permit;
+pub use self::typist::{Typed, Typing};
+pub use self::wait::{WaitEnd, Waited, line_pattern};
+use crate::gate::{Permit, Rehearsal};
 use crate::keyed_lock::KeyedLock;
+use crate::mask::Masker;
 use crate::os;
-pub use crate::output::Output;
 
-/// How long a new shell gets to read its start-up files.
-const START_PATIENCE: Duration = Duration::from_secs(10);
 const CLOSE_PATIENCE: Duration = Duration::from_secs(3);
 
 /// What a [`Permit`] can be for. Each holds its own target and text, so a permit for one thing
@@ -57,13 +68,35 @@ pub mod order {
     pub struct Clear(pub Terminal);
     pub struct Close(pub Terminal);
 
-    pub struct Execute<'a> {
+    /// What is on its screen, for evidence.
+    pub struct Glimpse(pub Terminal);
+    pub struct CheckDraft(pub Terminal, pub Look);
+    pub struct Attach(pub Terminal);
+    pub struct Reveal(pub Terminal);
+
+    pub struct WaitFor {
+        pub terminal: Terminal,
+        pub pattern: regex::Regex,
+        pub since: Option<Cursor>,
+        pub patience: Duration,
+        /// The caller takes a command to be running, so a prompt means that it has ended.
+        pub is_over_if_idle: bool,
+    }
+
+    /// Called just before typing, which it can still prevent. It is given any command that is about
+    /// to be entered and was not known when the order was judged.
+    pub type LastCheck<'a> = &'a (dyn Fn(Option<&str>) -> Result<(), Failure> + Sync);
+
+    pub struct Type<'a> {
         pub terminal: Terminal,
         /// The terminal as it was judged.
         pub look: Look,
-        pub command: String,
-        /// Called just before the command is typed, which it can still prevent.
-        pub last_check: &'a (dyn Fn() -> Result<(), Failure> + Sync),
+        pub typing: Typing,
+        /// The host that asked.
+        pub owner: os::ProcessId,
+        /// How long a program gets to respond to its input.
+        pub patience: Duration,
+        pub last_check: LastCheck<'a>,
     }
 
     pub struct Open {
@@ -82,20 +115,31 @@ pub enum Idleness {
 /// The sole right to type into one terminal. Calls get it in the order they asked.
 pub type Turn = tokio::sync::OwnedMutexGuard<()>;
 
+/// The person's masking settings as they are now.
+pub type Masking = Arc<dyn Fn() -> Masker + Send + Sync>;
+
 pub struct Terminals {
     /// In order of preference for a new terminal.
     backends: Vec<Arc<dyn Backend>>,
     hooks: Hooks,
+    spool: Arc<Spool>,
+    masking: Masking,
     /// The latest terminal seen at each tty. A closed one stays, to explain what became of it.
     known: Mutex<HashMap<Tty, Terminal>>,
     turns: KeyedLock,
 }
 
 impl Terminals {
-    pub fn new(backends: Vec<Arc<dyn Backend>>, hook_dir: PathBuf) -> io::Result<Self> {
+    pub fn new(
+        backends: Vec<Arc<dyn Backend>>,
+        hook_dir: PathBuf,
+        masking: Masking,
+    ) -> io::Result<Self> {
         Ok(Self {
             backends,
             hooks: Hooks::install(hook_dir)?,
+            spool: Arc::default(),
+            masking,
             known: Mutex::default(),
             turns: KeyedLock::default(),
         })
@@ -143,20 +187,65 @@ impl Terminals {
 
     /// The terminal last seen at `tty`, as the kernel sees it now.
     pub fn glance(&self, tty: &Tty) -> Option<Look> {
-        self.known.lock().get(tty).cloned()?.look().ok()
+        self.last_at(tty)?.look().ok()
     }
 
     pub async fn turn(&self, tty: &Tty) -> Turn {
         self.turns.lock(tty.as_str()).await
     }
 
+    /// Keys take turns among themselves, since they must get past the command that they are for.
+    pub async fn keys_turn(&self, tty: &Tty) -> Turn {
+        self.turns.lock(&format!("keys {tty}")).await
+    }
+
+    /// The terminal last seen at `tty`, open or not.
+    pub fn last_at(&self, tty: &Tty) -> Option<Terminal> {
+        self.known.lock().get(tty).cloned()
+    }
+
+    pub fn backend(&self, _: &Rehearsal, kind: BackendKind) -> Option<Arc<dyn Backend>> {
+        self.backends.iter().find(|backend| backend.kind() == kind).cloned()
+    }
+
+    pub async fn reveal(&self, permit: Permit<order::Reveal>) -> Result<(), Failure> {
+        let order::Reveal(terminal) = permit.redeem();
+        terminal.backend.reveal(&terminal.tab).await
+    }
+
     pub fn tidy(&self) {
         self.hooks.forget_dead_shells();
+        self.spool.forget(|terminal| !terminal.shell.is_alive());
+    }
+
+    /// Drops what is remembered of a terminal's text, once it is no longer shared.
+    pub fn forget_output(&self, terminal: &TerminalId) {
+        self.spool.forget(|kept| kept == terminal);
     }
 
     pub async fn read(&self, permit: Permit<order::Read>) -> Result<Reading, Failure> {
         let order::Read(terminal, range) = permit.redeem();
-        read::read(&terminal, &range).await
+        read::read(&terminal, &self.spool, &range).await
+    }
+
+    pub async fn glimpse(&self, permit: Permit<order::Glimpse>) -> Result<String, Failure> {
+        Ok(read::visible(&permit.redeem().0.refreshed().await?).await?.text)
+    }
+
+    pub async fn wait_for(&self, permit: Permit<order::WaitFor>) -> Result<Waited, Failure> {
+        wait::wait_for(&self.spool, permit.redeem()).await
+    }
+
+    /// What an agent has left at the prompt, if it is still there untouched.
+    pub async fn check_draft(&self, permit: Permit<order::CheckDraft>) -> Result<Draft, Failure> {
+        let order::CheckDraft(terminal, look) = permit.redeem();
+        let Some(shell) = self.shell(&terminal, &look) else { return Ok(Draft::default()) };
+        Ok(shell.check_draft().await?.unwrap_or_default())
+    }
+
+    pub fn attach(&self, permit: Permit<order::Attach>) -> Result<Attachment, Failure> {
+        let order::Attach(terminal) = permit.redeem();
+        terminal.backend.attach(&terminal.tab)
     }
 
     pub async fn await_idle(&self, permit: Permit<order::AwaitIdle>) -> Idleness {
@@ -168,66 +257,32 @@ impl Terminals {
         poll::until(patience, outcome).await.unwrap_or(Idleness::TimedOut)
     }
 
-    /// Returns once the command is typed. The caller holds the terminal's [`Turn`].
-    pub async fn execute(&self, permit: Permit<order::Execute<'_>>) -> Result<Arc<Run>, Failure> {
-        Run::start(&self.hooks, permit.redeem()).await
+    /// Returns once a command is typed, or a program has responded. For a prompt, the caller holds
+    /// the terminal's [`Turn`].
+    pub async fn type_in(&self, permit: Permit<order::Type<'_>>) -> Result<Typed, Failure> {
+        typist::carry_out(&self.hooks, &self.spool, permit.redeem()).await
     }
 
     pub async fn clear(&self, permit: Permit<order::Clear>) -> Result<(), Failure> {
-        wipe(&permit.redeem().0).await
+        let order::Clear(terminal) = permit.redeem();
+        self.forget_output(&terminal.id);
+        wipe(&terminal).await
     }
 
-    pub async fn open(&self, permit: Permit<order::Open>) -> Result<Terminal, Failure> {
-        let order::Open { backend, cwd } = permit.redeem();
-        let backend = self.choose_backend(backend).await?;
-        let tab = backend.open(&cwd).await?;
-        let exited = || {
-            let hint = "Check the person's login shell and its start-up files";
-            Failure::new(Code::BackendFailed, "the new terminal's shell exited at once", hint)
-        };
-        let terminal = self.remember(backend, tab).ok_or_else(exited)?;
-        let _turn = self.turn(&terminal.id.tty).await;
-        let ready = || Some(terminal.look()).filter(|look| !look.as_ref().is_ok_and(Look::is_busy));
-        let look = poll::until(START_PATIENCE, ready).await.transpose().map_err(|_| exited())?;
-        // Loading the hook now, and wiping its line, leaves the person a clean terminal.
-        if let Some(Look { shell: Some(dialect), foreground, .. }) = look {
-            let shell =
-                Shell { hooks: &self.hooks, terminal: &terminal, process: foreground.id, dialect };
-            match shell.load_hook().await {
-                Ok(()) => wipe(&terminal).await?,
-                Err(failure) => tracing::warn!("{}", failure.message),
-            }
-        }
-        Ok(terminal)
-    }
-
-    pub async fn close(&self, permit: Permit<order::Close>) -> Result<(), Failure> {
+    /// Returns what is left of it, if anything is.
+    pub async fn close(&self, permit: Permit<order::Close>) -> Result<Option<String>, Failure> {
         let order::Close(terminal) = permit.redeem();
         // Closing a tmux server's last pane ends the connection before its answer comes.
         let answer = terminal.backend.close(&terminal.tab).await;
         let gone =
             poll::until(CLOSE_PATIENCE, || (!terminal.id.shell.is_alive()).then_some(())).await;
-        if gone.is_some() { Ok(()) } else { answer }
+        if gone.is_some() { Ok(answer.unwrap_or_default()) } else { answer }
     }
 
-    async fn choose_backend(
-        &self,
-        wanted: Option<BackendKind>,
-    ) -> Result<&Arc<dyn Backend>, Failure> {
-        for (position, backend) in self.backends.iter().enumerate() {
-            let chosen = match wanted {
-                Some(kind) => backend.kind() == kind,
-                None => {
-                    position + 1 == self.backends.len() || !backend.list().await.tabs.is_empty()
-                }
-            };
-            if chosen {
-                return Ok(backend);
-            }
-        }
-        let name = wanted.map_or("any terminal".into(), |kind| kind.to_string());
-        let hint = "Use backend \"tmux\" or \"builtin\", or leave it out";
-        Err(Failure::new(Code::Unsupported, format!("this version cannot drive {name}"), hint))
+    /// `None` unless one is at its prompt.
+    fn shell<'a>(&'a self, terminal: &'a Terminal, look: &Look) -> Option<Shell<'a>> {
+        let dialect = look.shell.filter(|_| !look.is_busy())?;
+        Some(Shell { hooks: &self.hooks, terminal, process: look.foreground.id, dialect })
     }
 
     /// `None` if the terminal's process has already exited.
@@ -235,8 +290,9 @@ impl Terminals {
         let id = TerminalId { tty: tab.tty.clone(), shell: os::process(tab.pid)?.id };
         let mut known = self.known.lock();
         let same = known.get(&id.tty).filter(|earlier| earlier.id == id);
-        let run = same.map(|earlier| earlier.run.clone()).unwrap_or_default();
-        let terminal = Terminal { id, tab, backend: backend.clone(), run };
+        let memory = same.map(|earlier| earlier.memory.clone()).unwrap_or_default();
+        let terminal =
+            Terminal { id, tab, backend: backend.clone(), memory, masking: self.masking.clone() };
         known.insert(terminal.id.tty.clone(), terminal.clone());
         Some(terminal)
     }
@@ -245,11 +301,16 @@ impl Terminals {
 async fn wipe(terminal: &Terminal) -> Result<(), Failure> {
     /// Makes a line editor draw its prompt again, with anything typed there.
     const CTRL_L: &str = "\x0c";
+    let (before, look) = (terminal.screen(Some(0)).await?, terminal.look()?);
     terminal.backend.clear(&terminal.tab).await?;
-    let look = terminal.look()?;
-    if terminal.capabilities().sends_keys && !look.is_busy() && look.shell != Some(Dialect::Sh) {
-        terminal.backend.send_keys(&terminal.tab, CTRL_L).await?;
-        terminal.screen_becomes(Duration::from_millis(200), |now| !now.lines.is_empty()).await?;
+    if look.is_busy() {
+        return Ok(());
     }
-    Ok(())
+    if terminal.capabilities().sends_keys && look.shell != Some(Dialect::Sh) {
+        terminal.send_keys(CTRL_L).await?;
+    } else {
+        let line = before.left_of_last_line().replace(char::is_control, "");
+        backend::print(&terminal.id.tty, &format!("{}{line} ", backend::ERASE_ALL)).await?;
+    }
+    terminal.screen_becomes(Duration::from_millis(200), |now| !now.lines.is_empty()).await.map(drop)
 }

@@ -1,14 +1,18 @@
-//! Reads the end of a terminal's text, or what is new since an earlier read.
+//! Reads the end of a terminal's text, what is new since an earlier read, or a page of a command's output.
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use termgate_proto::reply::Failure;
+use termgate_proto::reply::{Code, Failure};
 
 use super::Terminal;
 use super::backend::Screen;
+use super::spool::Spool;
+use crate::mask::Masker;
+use crate::os;
+use crate::output::Excerpt;
 
 /// How many lines a cursor is recognised by.
 const CONTEXT_LINES: usize = 16;
@@ -28,18 +32,77 @@ pub struct Reading {
     pub cursor: Cursor,
 }
 
-/// Where a read ended. It holds digests, so the daemon keeps no text between reads.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Cursor {
-    /// The last line's index was at most this. Lines only ever move up.
-    position: usize,
-    /// Of the lines above the last.
-    context: u64,
-    /// Of the last line, which may still grow.
-    last: u64,
+/// Where a read ended.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cursor {
+    /// It holds digests, so the daemon keeps no text between reads.
+    Screen {
+        /// The last line's index was at most this. Lines only ever move up.
+        position: usize,
+        /// Of the lines above the last.
+        context: u64,
+        /// Of the last line, which may still grow.
+        last: u64,
+    },
+    /// In one command's own output.
+    Output { run: u32, offset: usize },
 }
 
-pub(super) async fn read(terminal: &Terminal, range: &Range) -> Result<Reading, Failure> {
+pub(super) async fn read(
+    terminal: &Terminal,
+    spool: &Spool,
+    range: &Range,
+) -> Result<Reading, Failure> {
+    let Some(Cursor::Output { run, offset }) = range.since else {
+        return screen(terminal, range).await;
+    };
+    let page = |text: &Excerpt, live: &str| page(text, live, run, offset, range);
+    if let Some(running) = terminal.current_run().filter(|running| running.id == run) {
+        return Ok(running.inspect(page).await);
+    }
+    spool.find(&terminal.id, Some(run)).map(|kept| page(&kept.text, "")).ok_or_else(|| {
+        let message = "cursor: that command's output is no longer kept";
+        Failure::new(Code::InvalidArguments, message, "Read without a cursor, or run it again")
+    })
+}
+
+/// Whole lines from `offset` on, where there are any.
+fn page(settled: &Excerpt, live: &str, run: u32, offset: usize, range: &Range) -> Reading {
+    let (start, text) = match offset.checked_sub(settled.end()) {
+        None => settled.slice(offset, range.max_bytes),
+        Some(past) => {
+            let rest = &live[live.ceil_char_boundary(past.min(live.len()))..];
+            (offset, &rest[..rest.floor_char_boundary(range.max_bytes)])
+        }
+    };
+    let end = settled.end() + live.len();
+    let whole =
+        text.rfind('\n').filter(|_| start + text.len() < end).map_or(text.len(), |at| at + 1);
+    let lines = text[..whole].split_inclusive('\n').take(range.lines.unwrap_or(usize::MAX));
+    let text = &text[..lines.map(str::len).sum()];
+    let gap = match start - offset.min(start) {
+        0..4 => String::new(),
+        bytes => format!("[… {bytes} bytes were not kept …]\n"),
+    };
+    Reading {
+        truncated: start + text.len() < end || !gap.is_empty(),
+        text: gap + text.strip_suffix('\n').unwrap_or(text),
+        cursor: Cursor::Output { run, offset: start + text.len() },
+    }
+}
+
+pub(super) async fn screen(terminal: &Terminal, range: &Range) -> Result<Reading, Failure> {
+    if terminal.tab.on_alternate_screen {
+        // Nothing scrolls there, so if anything is new, all of it is.
+        let screen = Screen { rows_above: 0, ..terminal.screen(Some(0)).await? };
+        let cursor = Cursor::Screen { position: 0, context: digest(&screen.lines), last: 0 };
+        let lines = if range.since == Some(cursor) { Some(0) } else { range.lines };
+        return Ok(Reading {
+            cursor,
+            ..select(&screen, &Range { since: None, lines, ..*range }, &(terminal.masking)())
+        });
+    }
     // Wrapped rows join into fewer lines, so the first guess may fall short.
     let mut rows = range.lines.unwrap_or(range.max_bytes / 16) + CONTEXT_LINES;
     loop {
@@ -49,40 +112,64 @@ pub(super) async fn read(terminal: &Terminal, range: &Range) -> Result<Reading, 
         let enough = range.lines.is_some_and(|lines| whole.len() >= lines)
             || whole.iter().map(|line| line.len() + 1).sum::<usize>() > range.max_bytes + 1;
         if screen.rows_above == 0 || (enough && whole.len() > CONTEXT_LINES) {
-            return Ok(select(&screen, range));
+            return Ok(select(&screen, range, &(terminal.masking)()));
         }
         rows *= 4;
     }
 }
 
-fn select(screen: &Screen, range: &Range) -> Reading {
+/// What the person sees.
+pub(super) async fn visible(terminal: &Terminal) -> Result<Reading, Failure> {
+    let rows = os::tty_size(&terminal.id.tty).map(|(_, rows)| rows);
+    Ok(select(
+        &terminal
+            .screen(Some(if terminal.tab.on_alternate_screen { 0 } else { CONTEXT_LINES }))
+            .await?,
+        &Range { lines: rows, max_bytes: 1 << 18, since: None },
+        &(terminal.masking)(),
+    ))
+}
+
+/// Masks before it cuts, and from some lines further up, where a secret may start.
+fn select(screen: &Screen, range: &Range, masker: &Masker) -> Reading {
     let lines = &screen.lines;
     let start = range.since.map_or(Some(0), |cursor| cursor.resume_in(lines));
     let tail = range.lines.map_or(0, |wanted| lines.len().saturating_sub(wanted));
-    let text = lines[start.unwrap_or(0).max(tail)..].join("\n");
-    let mut cut = text.ceil_char_boundary(text.len().saturating_sub(range.max_bytes));
-    if cut > 0 && !text[..cut].ends_with('\n') {
-        cut += text[cut..].find('\n').map_or(0, |partial| partial + 1);
-    }
-    let skipped_news = range.since.is_some() && start.is_none_or(|start| tail > start);
-    let last = lines.len().saturating_sub(1);
-    Reading {
-        text: text[cut..].into(),
-        truncated: cut > 0 || skipped_news,
-        cursor: Cursor {
-            position: screen.rows_above + last,
-            context: digest(context(lines, last)),
-            last: digest(&lines[last..]),
-        },
+    let first = start.unwrap_or(0).max(tail);
+    let above = first.min(4 * CONTEXT_LINES);
+    let text = masker.mask_lines(&lines[first - above..])[above..].join("\n");
+    let truncated = range.since.is_some() && start.is_none_or(|start| tail > start);
+    Reading { text, truncated, cursor: Cursor::after(screen) }.shortened(range.max_bytes)
+}
+
+impl Reading {
+    /// Keeps whole lines from the end, where there are any.
+    pub(super) fn shortened(self, max_bytes: usize) -> Self {
+        let text = &self.text;
+        let mut cut = text.ceil_char_boundary(text.len().saturating_sub(max_bytes));
+        if cut > 0 && !text[..cut].ends_with('\n') {
+            cut += text[cut..].find('\n').map_or(0, |partial| partial + 1);
+        }
+        Self { text: text[cut..].into(), truncated: self.truncated || cut > 0, ..self }
     }
 }
 
 impl Cursor {
+    pub(super) fn after(Screen { lines, rows_above }: &Screen) -> Self {
+        let last = lines.len().saturating_sub(1);
+        Self::Screen {
+            position: rows_above + last,
+            context: digest(context(lines, last)),
+            last: digest(&lines[last..]),
+        }
+    }
+
     /// The first line that the earlier read has not seen as it is now.
     fn resume_in(self, lines: &[String]) -> Option<usize> {
-        let latest = self.position.min(lines.len().saturating_sub(1));
-        let at = (0..=latest).rev().find(|&at| digest(context(lines, at)) == self.context)?;
-        let unchanged = lines.get(at..=at).is_some_and(|line| digest(line) == self.last);
+        let Self::Screen { position, context: above, last } = self else { return None };
+        let latest = position.min(lines.len().saturating_sub(1));
+        let at = (0..=latest).rev().find(|&at| digest(context(lines, at)) == above)?;
+        let unchanged = lines.get(at..=at).is_some_and(|line| digest(line) == last);
         Some(at + usize::from(unchanged))
     }
 }
@@ -99,7 +186,12 @@ fn digest(lines: &[String]) -> u64 {
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:x}-{:x}-{:x}", self.position, self.context, self.last)
+        match self {
+            Self::Screen { position, context, last } => {
+                write!(f, "{position:x}-{context:x}-{last:x}")
+            }
+            Self::Output { run, offset } => write!(f, "{run:x}-{offset:x}"),
+        }
     }
 }
 
@@ -111,8 +203,9 @@ impl FromStr for Cursor {
             text.split('-').map(|part| u64::from_str_radix(part, 16)).collect();
         match parts.as_deref() {
             Ok(&[position, context, last]) => {
-                Ok(Self { position: position as usize, context, last })
+                Ok(Self::Screen { position: position as usize, context, last })
             }
+            Ok(&[run, offset]) => Ok(Self::Output { run: run as u32, offset: offset as usize }),
             _ => Err(()),
         }
     }
@@ -124,7 +217,7 @@ mod tests {
 
     fn read(text: &str, max_bytes: usize, since: Option<Cursor>) -> Reading {
         let screen = Screen::new(text.split('|').map(String::from).collect(), 0);
-        select(&screen, &Range { lines: None, max_bytes, since })
+        select(&screen, &Range { lines: None, max_bytes, since }, &Masker::default())
     }
 
     #[track_caller]

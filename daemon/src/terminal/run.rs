@@ -1,30 +1,34 @@
-//! Types one command and follows it to its end, on any back end.
+//! Types one command at a shell's prompt and follows it to its end, on any back end.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use termgate_proto::reply::{Code, Failure};
+use termgate_proto::reply::Failure;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::capture::Capture;
 use super::poll::{self, Backoff};
-use super::shell::{Channel, Hooks, MAX_TYPED_BYTES, Shell};
+use super::read::Cursor;
+use super::shell::{Channel, Dialect, Prepared};
+use super::spool::{Kept, Spool};
 use super::tap::Tap;
-use super::{Look, State, Terminal, order};
-use crate::os::{self, ProcessId};
-use crate::output::Output;
+use super::typist::Typist;
+use super::{Look, State, Terminal};
+use crate::os::ProcessId;
+use crate::output::{Excerpt, Output};
 
 /// How often a running command's terminal is looked at. Its end is noticed without this.
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// A state that lasts this long is no passing moment between two programs.
-const STEADY: Duration = Duration::from_secs(1);
+const STEADY: Duration = Duration::from_millis(750);
 /// How long a silent terminal gets to deliver output that has already been printed.
 const STRAGGLERS: Duration = Duration::from_millis(500);
 
-/// How a command ended.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// How a command ended, or what followed some keys.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ran {
     pub output: String,
     pub truncated: bool,
@@ -34,16 +38,27 @@ pub struct Ran {
     pub cwd: Option<String>,
     /// Why there is no exit code or no output.
     pub note: Option<String>,
+    /// Leads to the output that was left out.
+    pub cursor: Option<Cursor>,
+    /// Of the terminal afterwards. `None` if it has closed.
+    pub state: Option<State>,
 }
 
 pub struct Run {
+    pub(super) id: u32,
+    /// The host that asked for it.
+    pub(super) owner: ProcessId,
     terminal: Terminal,
-    /// The shell, or the program, that the line was typed into.
-    reader: ProcessId,
-    line: String,
-    /// `None` for a line typed into a program other than a shell.
-    channel: Option<Channel>,
+    shell: ProcessId,
+    /// Whether it starts with `exec`, after which no hook is left to report its end.
+    replaces_shell: bool,
+    /// Whether it has fish's `read --silent`, which only its text gives away.
+    reads_silently: bool,
+    channel: Channel,
     capture: Capture,
+    spool: Arc<Spool>,
+    /// Its text, once it has ended.
+    kept: Mutex<Option<Arc<Kept>>>,
     typed_at: Instant,
     /// The shell's own line editor is waiting, yet the hook has reported no end.
     stalled: AtomicBool,
@@ -51,69 +66,40 @@ pub struct Run {
     missed_output: AtomicBool,
 }
 
-/// Lines written together would outlive their reader and fall through to the shell.
-pub fn check_forced_line(line: &str) -> Result<(), Failure> {
-    if line.len() <= MAX_TYPED_BYTES && !line.contains(char::is_control) {
-        return Ok(());
-    }
-    Err(Failure::new(
-        Code::Unsupported,
-        format!(
-            "force types one line of at most {MAX_TYPED_BYTES} bytes, with no control characters"
-        ),
-        "Send one short line at a time, or wait for the prompt",
-    ))
-}
-
 impl Run {
-    /// Types `command` at the prompt, or into the running program if `look` shows one.
     pub(super) async fn start(
-        hooks: &Hooks,
-        order: order::Execute<'_>,
+        typist: &Typist<'_>,
+        dialect: Dialect,
+        command: &str,
     ) -> Result<Arc<Self>, Failure> {
-        let order::Execute { terminal, look, command, last_check } = &order;
-        let reader = look.foreground.id;
+        let (terminal, shell) = (typist.terminal, typist.shell(dialect));
         // Connecting can be slow, and must not come between asking about the line and typing.
         Capture::connect(terminal).await?;
-        let (line, shown_lines, marks, channel) = match look.shell.filter(|_| !look.is_busy()) {
-            Some(dialect) => {
-                let shell = Shell { hooks, terminal, process: reader, dialect };
-                let ready = shell.prepare(command, !terminal.capabilities().streams_output).await?;
-                (ready.line, ready.shown_lines, Some(ready.marks), Some(ready.channel))
-            }
-            None => (check_forced_line(command).map(|()| command.into())?, 0, None, None),
+        let Prepared { line, echo, marks, channel } = shell.prepare(command).await?;
+        let capture = Capture::start(terminal, &echo, marks).await?;
+        typist.begin(terminal.send_line(&line)).await?;
+        let words: Vec<&str> = command.split(|c: char| c.is_whitespace() || c == ';').collect();
+        let is_silent = |word: &&str| {
+            *word == "--silent"
+                || word.starts_with('-') && !word.starts_with("--") && word.contains('s')
         };
-        let capture = Capture::start(terminal, &line, shown_lines, marks).await?;
-        // Getting ready took a moment, in which the person may have acted.
-        let now = terminal.look()?;
-        let is_typing = channel.is_some() && os::has_unread_input(&terminal.id.tty);
-        if is_typing || (now.foreground.id, &now.cwd) != (reader, &look.cwd) {
-            return Err(Failure::new(
-                Code::TargetChanged,
-                format!("{} changed just before the command was to be typed", terminal.id.tty),
-                "Look at the terminal, then call again",
-            ));
-        }
-        last_check()?;
-        terminal.send_line(&line).await.map_err(|failure| {
-            let message =
-                format!("it is not known whether the command was typed: {}", failure.message);
-            Failure::new(Code::Interrupted, message, "Call terminal_read before you repeat it")
-        })?;
         let run = Arc::new(Self {
+            id: channel.id,
+            owner: typist.owner,
             terminal: terminal.clone(),
-            reader,
-            line,
+            shell: shell.process,
+            replaces_shell: words.contains(&"exec"),
+            reads_silently: words.iter().skip_while(|word| **word != "read").any(is_silent),
             channel,
             capture,
+            spool: typist.spool.clone(),
+            kept: Mutex::default(),
             typed_at: Instant::now(),
             stalled: AtomicBool::new(false),
             superseded: AtomicBool::new(false),
             missed_output: AtomicBool::new(false),
         });
-        if run.channel.is_some()
-            && let Some(earlier) = terminal.replace_run(&run)
-        {
+        if let Some(earlier) = terminal.begin_run(&run, echo) {
             earlier.superseded.store(true, SeqCst);
         }
         Ok(run)
@@ -123,44 +109,50 @@ impl Run {
         self.typed_at
     }
 
-    /// Whether `shell` is still at work on this command, however idle it looks.
-    pub(super) fn occupies(&self, shell: ProcessId) -> bool {
-        self.reader == shell && !self.stalled.load(SeqCst)
+    /// What `shell` is really doing, when it looks as if it were at its prompt.
+    pub(super) fn behind_prompt(&self, shell: ProcessId) -> State {
+        match self.shell == shell {
+            true if self.channel.is_reading() && self.reads_silently => State::Password,
+            true if self.channel.is_reading() => State::WaitingForInput,
+            true if !self.stalled.load(SeqCst) => State::Running,
+            _ => State::Prompt,
+        }
     }
 
-    pub async fn output_so_far(&self) -> Output {
-        let mut output = self.capture.output(&self.terminal).await;
-        output.truncated |= self.missed_output.load(SeqCst);
-        output
+    /// Shows `look` the text that can no longer change, and the text after it.
+    pub(super) async fn inspect<T>(&self, look: impl FnOnce(&Excerpt, &str) -> T) -> T {
+        let kept = self.kept.lock().clone();
+        if let Some(kept) = kept {
+            return look(&kept.text, "");
+        }
+        self.capture.inspect(&self.terminal, look).await.0
     }
 
-    /// Tells `wants_input` each time the command starts or stops waiting for someone to type.
-    pub async fn follow(&self, wants_input: impl Fn(bool)) -> Ran {
-        let Some(channel) = &self.channel else {
-            self.terminal.await_still_screen(STRAGGLERS).await;
-            let note = "The line was typed into the running program, so it has no exit code";
-            let mut output = self.output_so_far().await;
-            // Most programs leave the terminal to echo the line, and some echo it themselves.
-            let text = output.text.trim_start_matches('\n');
-            let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
-            if self.tap().is_some() && first.ends_with(self.line.trim_end()) {
-                output.text = rest.into();
-            }
-            return self.result(output, None, Some(note));
-        };
+    /// With no exit code.
+    pub async fn so_far(&self) -> Ran {
+        let excerpt = self.inspect(|settled, live| {
+            let mut excerpt = settled.fit_into(Excerpt::default());
+            excerpt.push(live);
+            excerpt
+        });
+        self.result(excerpt.await.finish())
+    }
+
+    /// Tells `blocked` each time the command starts or stops waiting for someone to type, and how.
+    pub async fn follow(&self, blocked: impl Fn(Option<State>)) -> Ran {
         let note = tokio::select! {
             biased;
-            code = self.exit_code(channel) => return self.finish(channel, code).await,
-            note = self.watch_for_other_endings(wants_input) => note,
+            code = self.exit_code() => return self.finish(code).await,
+            note = self.watch_for_other_endings(blocked) => note,
         };
-        self.terminal.end_run(self);
-        self.result(self.output_so_far().await, channel.exit_code(), Some(note))
+        let (exit_code, output) = (self.channel.exit_code(), self.end().await);
+        Ran { exit_code, note: Some(note.into()), ..self.result(output) }
     }
 
-    async fn exit_code(&self, channel: &Channel) -> i32 {
+    async fn exit_code(&self) -> i32 {
         let mut backoff = Backoff::new();
         loop {
-            if let Some(code) = channel.exit_code() {
+            if let Some(code) = self.channel.exit_code() {
                 return code;
             }
             match self.tap().filter(|tap| !tap.transcript().has_ended()) {
@@ -174,8 +166,8 @@ impl Run {
     }
 
     /// Returns if the command ends in a way that the hook cannot report.
-    async fn watch_for_other_endings(&self, wants_input: impl Fn(bool)) -> &'static str {
-        let (mut scene, mut since, mut waiting) = (None, Instant::now(), false);
+    async fn watch_for_other_endings(&self, report: impl Fn(Option<State>)) -> &'static str {
+        let (mut scene, mut since, mut waiting) = (None, Instant::now(), None);
         loop {
             sleep(LOOK_EVERY).await;
             if self.superseded.load(SeqCst) {
@@ -192,27 +184,36 @@ impl Run {
                     tap.detach();
                 }
             }
+            let look = terminal.with_cues(look).await;
             if scene.replace((look.activity, look.foreground.id)) != scene {
                 since = Instant::now();
             }
             let steady = since.elapsed() >= STEADY;
             let at_prompt = steady && look.activity == State::Prompt;
-            if at_prompt && look.foreground.id != self.reader {
+            // Plain sh looks the same at its prompt as in a builtin.
+            let stalled = at_prompt && look.shell != Some(Dialect::Sh);
+            if at_prompt && look.foreground.id != self.shell || stalled && self.replaces_shell {
                 return "Another shell is now at its prompt in this terminal";
             }
-            // Plain sh looks the same at its prompt as in a builtin.
-            let stalled = at_prompt && look.shell != Some(super::Dialect::Sh);
             self.stalled.store(stalled, SeqCst);
             // A pager shows only part of what it is given, and a full screen is not recorded.
             self.missed_output.fetch_or(look.activity == State::FullScreen, SeqCst);
-            let blocked = steady && matches!(look.activity, State::FullScreen | State::Password);
-            if std::mem::replace(&mut waiting, stalled || blocked) != waiting {
-                wants_input(waiting);
+            let blocked = match look.activity {
+                State::FullScreen | State::Password => steady,
+                // Some servers and build tools read their input all along.
+                State::WaitingForInput => {
+                    steady && self.tap().is_none_or(|tap| tap.transcript().quiet_for() >= STEADY)
+                }
+                _ => stalled,
+            };
+            let state = if stalled { self.behind_prompt(self.shell) } else { look.activity };
+            if std::mem::replace(&mut waiting, blocked.then_some(state)) != waiting {
+                report(waiting);
             }
         }
     }
 
-    async fn finish(&self, channel: &Channel, code: i32) -> Ran {
+    async fn finish(&self, code: i32) -> Ran {
         let duration_ms = self.typed_at.elapsed().as_millis() as u64;
         match self.tap() {
             Some(tap) => {
@@ -226,13 +227,21 @@ impl Run {
             }
             None => self.terminal.await_still_screen(Duration::from_millis(20)).await,
         }
-        let output = self.output_so_far().await;
-        channel.release();
-        self.terminal.end_run(self);
+        let output = self.end().await;
         // Otherwise the next call could find the shell busy drawing its prompt.
         let done = || self.terminal.look().map_or(Some(()), |look| (!look.is_busy()).then_some(()));
         poll::until(STEADY, done).await;
-        Ran { duration_ms, ..self.result(output, Some(code), None) }
+        Ran { duration_ms, exit_code: Some(code), ..self.result(output) }
+    }
+
+    async fn end(&self) -> Output {
+        let (text, lost) = self.capture.take(&self.terminal).await;
+        self.missed_output.fetch_or(lost, SeqCst);
+        let kept = self.spool.keep(Kept { run: self.id, terminal: self.terminal.id.clone(), text });
+        *self.kept.lock() = Some(kept.clone());
+        self.channel.release();
+        self.terminal.end_run(self);
+        kept.text.fit_into(Excerpt::default()).finish()
     }
 
     fn tap(&self) -> Option<&Arc<Tap>> {
@@ -242,14 +251,16 @@ impl Run {
         }
     }
 
-    fn result(&self, output: Output, exit_code: Option<i32>, note: Option<&str>) -> Ran {
+    fn result(&self, Output { text, truncated, gap_at }: Output) -> Ran {
+        let look = self.terminal.look().ok();
         Ran {
-            output: output.text,
-            truncated: output.truncated,
-            exit_code,
+            output: text.trim_end_matches('\n').into(),
+            truncated: truncated || self.missed_output.load(SeqCst),
             duration_ms: self.typed_at.elapsed().as_millis() as u64,
-            cwd: self.terminal.look().ok().and_then(|look| look.cwd),
-            note: note.map(String::from),
+            cursor: gap_at.map(|offset| Cursor::Output { run: self.id, offset }),
+            state: look.as_ref().map(|look| look.activity),
+            cwd: look.and_then(|look| look.cwd),
+            ..Ran::default()
         }
     }
 }

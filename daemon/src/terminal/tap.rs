@@ -1,4 +1,4 @@
-//! Where a back end pours one terminal's output while a command runs.
+//! Where a back end pours one terminal's output.
 
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
@@ -9,6 +9,7 @@ use super::transcript::Transcript;
 pub struct Tap {
     transcript: Mutex<Transcript>,
     ended: Notify,
+    heard: Notify,
     detached: Mutex<bool>,
 }
 
@@ -17,11 +18,13 @@ impl Tap {
         Self {
             transcript: Mutex::new(transcript),
             ended: Notify::new(),
+            heard: Notify::new(),
             detached: Mutex::new(false),
         }
     }
 
     pub fn feed(&self, bytes: &[u8]) {
+        self.heard.notify_one();
         let mut transcript = self.transcript.lock();
         if !transcript.has_ended() {
             transcript.feed(bytes);
@@ -34,6 +37,15 @@ impl Tap {
     /// The back end lost its connection, so output will be missed until it is asked again.
     pub fn detach(&self) {
         *self.detached.lock() = true;
+    }
+
+    pub(super) fn is_detached(&self) -> bool {
+        *self.detached.lock()
+    }
+
+    /// Resolves if anything has been printed since it last did.
+    pub(super) async fn heard(&self) {
+        self.heard.notified().await;
     }
 
     pub(super) fn take_detached(&self) -> bool {

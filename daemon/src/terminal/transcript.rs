@@ -6,6 +6,7 @@
 
 use std::time::{Duration, Instant};
 
+use crate::mask::{self, Masker};
 use crate::output::{Cleaner, Excerpt};
 
 /// How much of a long output can be paged through, from its start and from its end.
@@ -34,20 +35,28 @@ pub struct Transcript {
     marks: Marks,
     stage: Stage,
     cleaner: Cleaner,
+    masker: Masker,
+    masking: mask::Stream,
     settled: Excerpt,
     last_heard: Instant,
 }
 
 impl Transcript {
-    /// With no `marks`, everything is recorded.
-    pub fn new(marks: Option<Marks>) -> Self {
+    pub fn new(marks: Marks, masker: Masker) -> Self {
         Self {
-            stage: if marks.is_some() { Stage::Echo } else { Stage::Begun },
-            marks: marks.unwrap_or_default(),
+            stage: Stage::Echo,
+            marks,
             cleaner: Cleaner::default(),
+            masking: masker.stream(),
+            masker,
             settled: Self::room(),
             last_heard: Instant::now(),
         }
+    }
+
+    /// One that records nothing.
+    pub fn closed() -> Self {
+        Self { stage: Stage::Ended, ..Self::new(Marks::default(), Masker::default()) }
     }
 
     pub fn room() -> Excerpt {
@@ -60,7 +69,7 @@ impl Transcript {
             let echo_end = memchr::memchr(b'\n', bytes).filter(|_| self.stage == Stage::Echo);
             let piece = &bytes[..echo_end.map_or(bytes.len(), |at| at + 1)];
             let mark = self.cleaner.feed_until_mark(piece);
-            self.settled.push(&self.cleaner.take_settled());
+            self.settled.push(&self.masking.push(&self.cleaner.take_settled()));
             bytes = &bytes[piece.len() - mark.as_ref().map_or(0, |(_, rest)| rest.len())..];
             match mark {
                 Some((mark, _)) => self.heed(&mark),
@@ -80,7 +89,14 @@ impl Transcript {
 
     /// The text that can no longer change, and the text after it.
     pub fn text(&self) -> (&Excerpt, String) {
-        (&self.settled, if self.stage == Stage::Echo { String::new() } else { self.cleaner.live() })
+        (
+            &self.settled,
+            if self.stage == Stage::Echo {
+                String::new()
+            } else {
+                self.masking.held_with(&self.cleaner.live())
+            },
+        )
     }
 
     /// Leaves it empty.
@@ -93,7 +109,7 @@ impl Transcript {
     }
 
     fn heed(&mut self, mark: &str) {
-        let ours = |nonce: &str| nonce == self.marks.nonce && !nonce.is_empty();
+        let ours = |nonce: &str| nonce == self.marks.nonce;
         match mark.split_once(';') {
             None if mark == "begin" && self.marks.begin && self.stage != Stage::Begun => {
                 self.restart(Stage::Begun)
@@ -110,6 +126,7 @@ impl Transcript {
 
     fn restart(&mut self, stage: Stage) {
         (self.stage, self.cleaner, self.settled) = (stage, Cleaner::default(), Self::room());
+        self.masking = self.masker.stream();
     }
 }
 
@@ -123,7 +140,8 @@ mod tests {
     /// A read can end anywhere, so it is fed both whole and a byte at a time.
     fn text(stream: &str) -> String {
         let [whole, bytewise] = [usize::MAX, 1].map(|size| {
-            let mut transcript = Transcript::new(Some(Marks { nonce: "n".into(), begin: true }));
+            let mut transcript =
+                Transcript::new(Marks { nonce: "n".into(), begin: true }, Masker::default());
             stream.as_bytes().chunks(size).for_each(|bytes| transcript.feed(bytes));
             assert!(transcript.has_ended());
             transcript.take_text().fit_into(Excerpt::default()).finish().text

@@ -1,9 +1,11 @@
 //! Turns each tool call into an [`Action`], and its outcome into that tool's result.
 
+mod masking;
 mod process;
 mod render;
 mod render_process;
 mod render_request;
+mod render_terminal;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,27 +15,37 @@ use serde_json::Value;
 use termgate_proto::args;
 use termgate_proto::catalogue::{self, Arguments, Tool};
 use termgate_proto::reply::{Code, Failure, ToolReply};
-use termgate_proto::values::Int;
+use termgate_proto::values::{Int, Text};
 
-use crate::action::{Action, Operation, Query};
-use crate::audit::Entry;
+use crate::action::{Action, Operation, Outcome, Query};
+use crate::audit::{Entry, Filter};
 use crate::gate::{Call, Gate};
 use crate::policy::Edit;
-use crate::terminal::Range;
+use crate::terminal::{Cursor, Input, Range, line_pattern};
 
-pub async fn call(gate: &Arc<Gate>, call: &Call, arguments: Value) -> ToolReply {
-    let outcome = match validate(&call.tool, arguments) {
+pub async fn call(gate: &Arc<Gate>, call: &Call) -> ToolReply {
+    let outcome = match validate(&call.tool, call.arguments.clone()) {
         Ok((tool, action)) => gate.handle(call, tool, action).await,
-        Err(failure) => gate.record(call, Entry::default(), Some(&failure)).and(Err(failure)),
+        Err(failure) => gate.record(call, Entry::default(), Err(&failure)).and(Err(failure)),
     };
     let mut warnings = std::mem::take(&mut *call.warnings.lock());
-    let reply = match outcome {
+    // These were masked before they were cut, and can be long.
+    let is_masked = matches!(
+        outcome,
+        Ok(Outcome::Text(_) | Outcome::Waited(_) | Outcome::Log(_) | Outcome::ProcessOutput(_))
+    );
+    let mut reply = match outcome {
         Ok(outcome) => render::outcome(outcome),
         Err(failure) => {
             warnings.retain(|warning| *warning != failure);
             render_process::failure(&call.tool, &failure)
         }
     };
+    let masker = gate.masker();
+    if !is_masked {
+        masking::mask(&mut reply, &masker);
+    }
+    warnings.iter_mut().for_each(|warning| masker.mask_in_place(&mut warning.message));
     render::with_warnings(reply, &warnings)
 }
 
@@ -51,12 +63,10 @@ fn action(arguments: Arguments) -> Result<Action, String> {
     Ok(match arguments {
         Arguments::TerminalList(_) => Ask(Query::Terminals),
         Arguments::TerminalRead(args::Read { tty, lines, max_bytes, cursor }) => {
-            let cursor = cursor.map(String::from).filter(|cursor| !cursor.is_empty());
-            let since = cursor.map(|cursor| cursor.parse()).transpose();
             let range = Range {
                 lines: lines.map(|lines| lines.get() as usize),
                 max_bytes: max_bytes.map_or(32 * 1024, |bytes| bytes.get() as usize),
-                since: since.map_err(|()| "cursor: not one that terminal_read returned")?,
+                since: position(cursor)?,
             };
             Do(Operation::Read { tty, range })
         }
@@ -77,6 +87,20 @@ fn action(arguments: Arguments) -> Result<Action, String> {
                     timeout: timeout_seconds.map(seconds),
                 }),
             }
+        }
+        Arguments::TerminalSendKeys(args::SendKeys { tty, text, keys, timeout_seconds }) => {
+            let keys: Vec<String> = keys.into_iter().flatten().map(String::from).collect();
+            if keys.len() > args::MAX_KEYS {
+                return Err(format!("keys: there are more than {}", args::MAX_KEYS));
+            }
+            let input = Input::new(&given(text).unwrap_or_default(), &keys)?;
+            Do(Operation::Keys { tty, input, timeout: timeout_seconds.map(seconds) })
+        }
+        Arguments::TerminalWaitFor(args::WaitFor { tty, pattern, timeout_seconds, cursor }) => {
+            let pattern = String::from(pattern);
+            line_pattern(&pattern)?;
+            let patience = timeout_seconds.map_or(Duration::from_secs(30), seconds);
+            Do(Operation::WaitFor { tty, pattern, since: position(cursor)?, patience })
         }
         Arguments::TerminalClear(args::Clear { tty }) => Do(Operation::Clear { tty }),
         Arguments::TerminalNewTab(args::NewTab { backend, cwd }) => {
@@ -114,8 +138,36 @@ fn action(arguments: Arguments) -> Result<Action, String> {
             id,
             patience: timeout_seconds.map_or(Duration::from_secs(40), seconds),
         },
-        Arguments::AuditLogTail(args::Tail { count }) => {
-            Ask(Query::Log { count: count.map_or(20, Int::get) })
+        Arguments::AuditLogTail(args::Tail {
+            count,
+            host,
+            tty,
+            tool,
+            outcome,
+            since,
+            until,
+            text,
+        }) => {
+            let time = |name, text| {
+                given(text)
+                    .map(|it| Filter::time(&it))
+                    .transpose()
+                    .map_err(|why| format!("{name}: {why}"))
+            };
+            let outcome = given(outcome)
+                .map(|it| it.parse())
+                .transpose()
+                .map_err(|why| format!("outcome: {why}"))?;
+            let filter = Filter {
+                host: given(host),
+                tty,
+                tool: given(tool),
+                outcomes: outcome.into_iter().collect(),
+                since: time("since", since)?,
+                until: time("until", until)?,
+                text: given(text),
+            };
+            Ask(Query::Log { count: count.map_or(20, Int::get), filter: Box::new(filter) })
         }
         Arguments::RunCommand(arguments) => process::run(arguments)?,
         Arguments::StartProcess(arguments) => process::start(arguments)?,
@@ -123,6 +175,18 @@ fn action(arguments: Arguments) -> Result<Action, String> {
         Arguments::StopProcess(arguments) => process::stop(arguments),
         Arguments::ListProcesses(_) => Ask(Query::Processes),
     })
+}
+
+/// Small models fill an optional argument with an empty string.
+fn given<const MAX: usize>(text: Option<Text<0, MAX>>) -> Option<String> {
+    text.map(String::from).filter(|text| !text.is_empty())
+}
+
+fn position(cursor: Option<Text<0, 100>>) -> Result<Option<Cursor>, &'static str> {
+    given(cursor)
+        .map(|it| it.parse())
+        .transpose()
+        .map_err(|()| "cursor: not one that termgate returned")
 }
 
 fn command_text(command: impl Into<String>) -> Result<String, String> {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use termgate_proto::args;
-use termgate_proto::values::{Int, ReadMode, Shell, Text};
+use termgate_proto::values::{Int, ReadMode, Shell};
 
-use super::{command_text, seconds};
+use super::{command_text, given, seconds};
 use crate::action::{Action, Launch, Mode, Operation, Query};
 
 pub fn run(arguments: args::RunCommand) -> Result<Action, String> {
@@ -51,9 +51,4 @@ fn launch(
 ) -> Action {
     let shell = shell.unwrap_or(Shell::Auto);
     Action::Operation(Operation::Launch(Launch { command, shell, cwd, stdin, mode }))
-}
-
-/// Small models fill an optional argument with an empty string.
-fn given<const MAX: usize>(text: Option<Text<0, MAX>>) -> Option<String> {
-    text.map(String::from).filter(|text| !text.is_empty())
 }

@@ -6,11 +6,11 @@ use termgate_proto::control::RequestView;
 use termgate_proto::reply::{Failure, Status, ToolReply};
 use termgate_proto::values::{BackendKind, Level, Tty};
 
-use super::{render_process, render_request};
+use super::{render_process, render_request, render_terminal};
 use crate::action::{Listed, Outcome};
 use crate::approval::now_ms;
 use crate::policy::{Rule, Verdict};
-use crate::terminal::{Idleness, Reading, State};
+use crate::terminal::{Idleness, State};
 
 pub fn outcome(outcome: Outcome) -> ToolReply {
     match outcome {
@@ -34,11 +34,8 @@ pub fn outcome(outcome: Outcome) -> ToolReply {
             format!("Denied request {id}."),
             json!({"status": Status::Done, "id": id, "denied": true}),
         ),
-        Outcome::Text(Reading { text, truncated, cursor }) => {
-            let notice = if truncated { "[earlier text is left out]\n" } else { "" };
-            let fields = json!({"status": Status::Done, "text": text, "truncated": truncated, "cursor": cursor.to_string()});
-            success(format!("{notice}{text}"), fields)
-        }
+        Outcome::Text(reading) => render_terminal::reading(reading),
+        Outcome::Waited(waited) => render_terminal::waited(waited),
         Outcome::Idle { tty, idleness, waited } => {
             let key = match idleness {
                 Idleness::Idle => "idle",
@@ -49,8 +46,8 @@ pub fn outcome(outcome: Outcome) -> ToolReply {
         }
         Outcome::Processes(summaries) => render_process::list(summaries),
         Outcome::ProcessOutput(pages) => render_process::output(pages),
-        Outcome::Request { request, standing, joined } => {
-            render_request::render(&request, standing, joined)
+        Outcome::Request { request, standing, joined, evidence } => {
+            render_request::render(&request, standing, joined, evidence)
         }
     }
 }
@@ -135,8 +132,8 @@ struct TerminalRow {
 }
 
 impl TerminalRow {
-    fn of(Listed { terminal, look, shared }: Listed) -> Self {
-        let (backend, state, busy) = (terminal.kind(), terminal.state(&look), look.is_busy());
+    fn of(Listed { terminal, look, state, shared }: Listed) -> Self {
+        let (backend, busy) = (terminal.kind(), look.is_busy());
         let tab = terminal.tab;
         // Shells put whole command lines, arguments and all, into titles and window names.
         let first_word = tab.window_name.split_whitespace().next().unwrap_or_default().to_owned();

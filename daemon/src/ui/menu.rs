@@ -1,44 +1,20 @@
 //! What is in the menu.
 
-use serde::{Deserialize, Serialize};
-use termgate_proto::control::{Overview, ProcessView, RequestView, TerminalView};
-use termgate_proto::values::{RequestId, Tty};
+use termgate_proto::control::{
+    Choice, GrantView, OfferView, Overview, ProcessView, RequestView, TerminalView,
+};
+use termgate_proto::values::BackendKind;
 
-use super::card::{Card, lay_out, short_id};
-use crate::os::{Clicked, Item, TrayState};
+use super::card::{Card, lay_out};
+use super::click::Click;
+use super::wording::{Precision, clock, grant_ending, grant_lines, offer_lines, term_label, terms};
+use crate::audit::{Entry, word};
+use crate::os::{Item, TrayState};
 use crate::text::abridged;
 
-/// What a click means. Each item carries its own as its id, so none can be taken for another's.
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Click {
-    Allow(RequestId),
-    Deny(RequestId),
-    SetShared { tty: Tty, pid: u32, shared: bool },
-    LookForTerminals,
-    StopProcess(String),
-    ForgetHostSettings,
-    Pause,
-    Resume,
-    Quit,
-}
-
-impl Click {
-    pub fn of(clicked: &Clicked) -> Option<Self> {
-        serde_json::from_str(clicked.id()).ok()
-    }
-
-    fn entry(&self, label: &str, enabled: bool, checked: Option<bool>) -> Item {
-        Item::Entry {
-            label: label.into(),
-            id: serde_json::to_string(self).unwrap_or_default(),
-            enabled,
-            checked,
-        }
-    }
-}
-
-pub fn build(overview: &Overview) -> TrayState {
-    let Overview { paused, pending, terminals, processes, faults, .. } = overview;
+/// `recent` is newest first.
+pub fn build(overview: &Overview, recent: &[Entry]) -> TrayState {
+    let Overview { paused, pending, grants, terminals, processes, hosts, faults, .. } = overview;
     let waiting = match pending.len() {
         0 => "No requests waiting".into(),
         1 => "1 request waiting".into(),
@@ -50,67 +26,101 @@ pub fn build(overview: &Overview) -> TrayState {
     menu.extend(
         faults.iter().flat_map(|fault| lay_out(fault, "⚠ ", "   ")).map(|line| emphasis(&line)),
     );
+    menu.extend(section("Allowed without asking", grants.iter().map(grant)));
+    menu.extend(section("Running for agents", processes.iter().map(process)));
 
     let (shared, private): (Vec<_>, Vec<_>) =
         terminals.iter().partition(|terminal| terminal.shared);
-    menu.extend([
-        Item::Separator,
-        note(if shared.is_empty() { "No terminals shared" } else { "Shared with agents" }),
-    ]);
+    let heading = if shared.is_empty() { "No terminals shared" } else { "Shared with agents" };
+    menu.extend([Item::Separator, note(heading)]);
     menu.extend(shared.into_iter().map(terminal));
-    let others = private.into_iter().map(terminal).chain([Click::LookForTerminals.entry(
-        "Look for terminals",
-        true,
-        None,
-    )]);
-    menu.push(Item::Submenu { label: "Share a terminal".into(), items: others.collect() });
+    let look = button("Look for terminals", Click::LookForTerminals);
+    menu.push(submenu("Share a terminal", private.into_iter().map(terminal).chain([look])));
+    menu.push(submenu("Show me a terminal", terminals.iter().map(reveal)));
 
-    if !processes.is_empty() {
-        menu.extend([Item::Separator, note("Running for agents")]);
-        menu.extend(processes.iter().map(process));
-    }
-    if overview.approved_settings > 0 {
-        let label = format!("Forget approved host settings ({})", overview.approved_settings);
-        menu.extend([Item::Separator, Click::ForgetHostSettings.entry(&label, true, None)]);
-    }
-
+    let forget = (overview.approved_settings > 0).then(|| {
+        button(
+            &format!("Forget approved host settings ({})", overview.approved_settings),
+            Click::ForgetHostSettings,
+        )
+    });
+    let connected = hosts.iter().map(|host| note(&abridged(host, 80))).chain(forget);
     let toggle = if *paused { Click::Resume } else { Click::Pause };
     menu.extend([
         Item::Separator,
-        toggle.entry("Pause", true, Some(*paused)),
-        Click::Quit.entry("Quit", true, None),
+        submenu(&format!("Connected hosts ({})", hosts.len()), connected),
+        submenu("Recent activity", recent.iter().map(activity)),
+        button("Open the log report", Click::OpenReport),
+        button("Open the policy", Click::OpenPolicy),
+        Item::Separator,
+        entry("Pause", toggle, true, Some(*paused)),
+        button("Quit", Click::Quit),
     ]);
-    TrayState {
-        waiting: pending.len(),
-        paused: *paused,
-        tooltip: format!("termgate: {status}"),
-        menu,
-    }
+    let tooltip = format!("termgate: {status}");
+    TrayState { waiting: pending.len(), paused: *paused, faulty: !faults.is_empty(), tooltip, menu }
 }
 
 fn request(view: &RequestView, paused: bool) -> Item {
-    let card = Card::of(view);
+    let (card, can_allow) = (Card::of(view), !(paused && view.writes));
     let mut items = vec![note(&card.title)];
     items.extend(card.warnings.iter().map(|line| emphasis(line)));
     // Allow is offered only beside the whole command.
     if card.fits_in_menu() {
-        items.extend(card.subject.iter().map(|line| emphasis(line)));
+        items.extend(card.subject.iter().map(|line| emphasis(&line.text)));
         items.push(Item::Separator);
-        items.extend(card.details.iter().map(|line| note(line)));
-        items.push(Item::Separator);
-        items.push(Click::Allow(view.id).entry("Allow", !(paused && view.writes), None));
+        items.extend(
+            card.details.iter().chain([&card.expiry(Precision::Rough)]).map(|line| note(line)),
+        );
+        items.extend([
+            Item::Separator,
+            entry("Allow", Click::Allow(view.id, None), can_allow, None),
+        ]);
+        items.extend(view.offers.iter().filter(|_| can_allow).map(|it| offer(view, it)));
     } else {
-        items.push(note("Too long to show here. To read it and answer, run:"));
-        items.push(emphasis(&format!("termgate approve {}", short_id(view))));
-        items.push(Item::Separator);
+        items.extend([
+            note(&format!("Its {} lines are too many to show here.", card.subject.len())),
+            Item::Separator,
+        ]);
     }
-    items.push(Click::Deny(view.id).entry("Deny", true, None));
+    items.extend([button("Deny", Click::Deny(view.id)), button("Review…", Click::Review(view.id))]);
     Item::Submenu { label: card.headline, items }
+}
+
+fn offer(view: &RequestView, offer: &OfferView) -> Item {
+    let scope = offer_lines("", offer);
+    let choices = terms(offer).map(|term| {
+        let label = term_label(term, offer);
+        let choice = Choice { offer: offer.key.clone(), term };
+        button(&(label[..1].to_uppercase() + &label[1..]), Click::Allow(view.id, Some(choice)))
+    });
+    let mark = if offer.warning.is_some() { "⚠ " } else { "" };
+    let label = format!("{mark}Keep allowing {}", abridged(&offer.label, 50));
+    submenu(&label, scope.iter().map(|line| emphasis(line)).chain([Item::Separator]).chain(choices))
+}
+
+fn grant(view: &GrantView) -> Item {
+    let label = format!("{} ({})", abridged(&view.label, 40), grant_ending(view, Precision::Rough));
+    let revoke = button("Revoke", Click::Revoke(view.id.clone()));
+    submenu(
+        &label,
+        grant_lines(view).iter().map(|line| note(line)).chain([Item::Separator, revoke]),
+    )
 }
 
 fn terminal(view: &TerminalView) -> Item {
     let click = Click::SetShared { tty: view.tty.clone(), pid: view.pid, shared: !view.shared };
-    click.entry(&format!("{} ({})", abridged(&view.name, 50), view.tty), true, Some(view.shared))
+    entry(&name(view), click, true, Some(view.shared))
+}
+
+fn reveal(view: &TerminalView) -> Item {
+    match view.backend {
+        BackendKind::Builtin => note(&format!("{}: run termgate attach {}", view.name, view.tty)),
+        _ => button(&name(view), Click::Reveal(view.tty.clone())),
+    }
+}
+
+fn name(view: &TerminalView) -> String {
+    format!("{} ({})", abridged(&view.name, 50), view.tty)
 }
 
 fn process(view: &ProcessView) -> Item {
@@ -122,11 +132,40 @@ fn process(view: &ProcessView) -> Item {
         Some(format!("From: {}{exited}", view.host)),
     ];
     let lines = facts.iter().flatten().flat_map(|fact| lay_out(fact, "", "   "));
-    let stop = Click::StopProcess(view.id.clone()).entry("Stop", true, None);
-    Item::Submenu {
-        label: format!("{} (pid {})", abridged(&view.command, 40), view.pid),
-        items: lines.map(|line| note(&line)).chain([Item::Separator, stop]).collect(),
-    }
+    let stop = button("Stop", Click::StopProcess(view.id.clone()));
+    let label = format!("{} (pid {})", abridged(&view.command, 40), view.pid);
+    submenu(&label, lines.map(|line| note(&line)).chain([Item::Separator, stop]))
+}
+
+fn activity(entry: &Entry) -> Item {
+    let time = entry.timestamp.parse().map(clock).unwrap_or_default();
+    let outcome =
+        entry.exit_code.map_or_else(|| word(entry.outcome), |code| format!("exit {code}"));
+    note(&format!(
+        "{time}  {} ({outcome})",
+        abridged(entry.command.as_ref().unwrap_or(&entry.tool), 50)
+    ))
+}
+
+fn section(
+    heading: &str,
+    items: impl ExactSizeIterator<Item = Item>,
+) -> impl Iterator<Item = Item> {
+    (items.len() > 0).then(|| [Item::Separator, note(heading)]).into_iter().flatten().chain(items)
+}
+
+fn submenu(label: &str, items: impl Iterator<Item = Item>) -> Item {
+    let mut items: Vec<Item> = items.collect();
+    items.extend(items.is_empty().then(|| note("None")));
+    Item::Submenu { label: label.into(), items }
+}
+
+fn entry(label: &str, click: Click, enabled: bool, checked: Option<bool>) -> Item {
+    Item::Entry { label: label.into(), id: click.id(), enabled, checked }
+}
+
+fn button(label: &str, click: Click) -> Item {
+    entry(label, click, true, None)
 }
 
 fn note(text: &str) -> Item {

@@ -1,21 +1,25 @@
-//! The menu bar and notifications. They show the gate's overview and pass on the person's clicks.
+//! The menu bar, notifications and the dialog. They show the gate's overview and pass on the person's clicks.
 
 mod card;
+mod click;
 mod menu;
 mod notify;
+pub mod review;
+mod steady;
+mod wording;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use futures_util::future::{FutureExt, OptionFuture};
-use termgate_proto::reply::Failure;
+use termgate_proto::values::RequestId;
 
 pub use self::card::{Card, short_id};
-use self::menu::Click;
-use self::notify::News;
-use crate::audit::Decider;
-use crate::gate::{Consent, Gate};
+use self::click::Click;
+use self::steady::Steady;
+pub use self::wording::{Precision, grant_ending, grant_lines, offer_lines, term_label, terms};
+use crate::gate::{Alert, Gate};
 use crate::os::{Clicked, EventLoop, Tray, TrayState};
 
 /// For what sends no event: a terminal that closed, a host that exited, a file that was saved.
@@ -30,7 +34,8 @@ type Sender = Arc<dyn Fn(Event) + Send + Sync>;
 
 enum Event {
     Start,
-    Show(TrayState),
+    /// With the requests that it lists.
+    Show(TrayState, Vec<RequestId>),
     Click(Clicked),
     Stop,
 }
@@ -43,21 +48,37 @@ pub fn run(gate: &Arc<Gate>, serve: impl Future<Output = ()> + Send + 'static) {
     send(Event::Start);
     let mut serve = Some(serve);
     let mut bar = MenuBar { gate, send: send.clone(), tray: None, shown: None, last_try: None };
+    let mut steady = Steady::default();
     events.run(|event| {
         match event {
             Event::Start => {
                 bar.show(
-                    gate.overview().map(|overview| menu::build(&overview)).unwrap_or_default(),
+                    gate.overview().map(|overview| menu::build(&overview, &[])).unwrap_or_default(),
                 );
                 tokio::spawn(publish(gate.clone(), send.clone()));
+                tokio::spawn(notify::run(gate.clone()));
                 let send = send.clone();
                 tokio::spawn(OptionFuture::from(serve.take()).map(move |_| send(Event::Stop)));
             }
-            Event::Show(state) => bar.show(state),
+            Event::Show(state, rows) => {
+                steady.show(rows, Instant::now());
+                bar.show(state);
+            }
             Event::Click(click) => {
                 // A check item has flipped itself, whether or not the click comes to anything.
                 bar.shown = None;
-                tokio::spawn(obey(gate.clone(), click));
+                match Click::of(&click) {
+                    Some(Click::Allow(id, _)) if !steady.allows(id, Instant::now()) => {
+                        let body = "The menu changed just as you clicked. Read it again.".into();
+                        gate.alert(Alert::Notice { title: "Nothing was allowed".into(), body });
+                    }
+                    meaning => {
+                        if let Some(Click::Allow(..) | Click::Deny(_)) = meaning {
+                            steady.answer();
+                        }
+                        tokio::spawn(click::obey(gate.clone(), click));
+                    }
+                }
             }
             Event::Stop => return false,
         }
@@ -99,51 +120,21 @@ impl MenuBar<'_> {
 }
 
 async fn publish(gate: Arc<Gate>, send: Sender) {
-    let notifications = notify::spawn();
-    let (mut changes, mut reminders) = (gate.changed.subscribe(), gate.reminders.subscribe());
+    let mut changes = gate.changed.subscribe();
+    let (mut recent, mut waiting) = (Vec::new(), Vec::new());
     tokio::time::sleep(PANEL_SETUP).await;
     loop {
+        let _ = gate.note_edited_files();
         if let Ok(overview) = gate.overview() {
-            send(Event::Show(menu::build(&overview)));
-            if gate.has_menu.load(Ordering::Relaxed) {
-                let _ = notifications.send(News::Waiting(overview.pending));
+            let now: Vec<_> = overview.pending.iter().map(|view| view.id).collect();
+            // While the person may be reading a request, other agents' doings do not redraw it.
+            if now.is_empty() || now != waiting {
+                recent = gate.recent_activity();
             }
+            waiting = now;
+            send(Event::Show(menu::build(&overview, &recent), waiting.clone()));
         }
         tokio::time::sleep(REDRAW_GAP).await;
-        tokio::select! {
-            biased;
-            _ = changes.changed() => {}
-            Ok(id) = reminders.recv() => drop(notifications.send(News::Reminder(id))),
-            () = tokio::time::sleep(REFRESH_EVERY) => {}
-        }
+        let _ = tokio::time::timeout(REFRESH_EVERY, changes.changed()).await;
     }
-}
-
-async fn obey(gate: Arc<Gate>, clicked: Clicked) {
-    if let Some(click) = Click::of(&clicked)
-        && let Err(failure) = carry_out(&gate, click, Consent::by_click(&clicked)).await
-    {
-        tracing::warn!("a click in the menu came to nothing: {}", failure.message);
-    }
-    gate.changed.send_replace(());
-}
-
-async fn carry_out(gate: &Gate, click: Click, consent: Consent) -> Result<(), Failure> {
-    match click {
-        Click::Allow(id) => gate.approve(id, consent)?,
-        Click::Deny(id) => gate.deny(id, Decider::Menu, None)?,
-        Click::SetShared { tty, pid, shared } => match gate.identify(&tty).await? {
-            // The terminal that the menu showed has closed, and another has its tty.
-            terminal if terminal.shell.pid != pid => {}
-            terminal if shared => gate.share(&terminal, consent)?,
-            terminal => gate.unshare(&terminal, Decider::Menu)?,
-        },
-        Click::LookForTerminals => drop(gate.look_for_terminals().await),
-        Click::StopProcess(id) => gate.stop_for_person(&id, Decider::Menu).await?,
-        Click::ForgetHostSettings => gate.forget_approved_settings(Decider::Menu)?,
-        Click::Pause => gate.pause(Decider::Menu)?,
-        Click::Resume => gate.resume(consent)?,
-        Click::Quit => gate.stopping.cancel(),
-    }
-    Ok(())
 }

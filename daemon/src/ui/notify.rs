@@ -1,57 +1,168 @@
-//! A notification for each request, taken back once it is answered.
+//! One notification for whatever waits, taken back once that is answered; and notices.
 
 use std::collections::HashSet;
-use std::sync::mpsc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use termgate_proto::control::RequestView;
 use termgate_proto::values::RequestId;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::card::Card;
-use crate::os::Notifier;
+use super::click::{self, Click};
+use super::review;
+use crate::gate::{Alert, Gate};
+use crate::mask::Masker;
+use crate::os::{self, Note};
 use crate::text::{abridged, visible};
 
-pub enum News {
-    Waiting(Vec<RequestView>),
-    Reminder(RequestId),
+/// Requests this close together are announced together.
+const GATHER: Duration = Duration::from_millis(300);
+/// While a notification for several is this new, further ones join it silently.
+const BURST: Duration = Duration::from_secs(10);
+/// The same notice is not repeated within this.
+const NOTICE_GAP: Duration = Duration::from_secs(30);
+const MAX_SUBJECT_LINES: usize = 2;
+
+struct Shown {
+    about: HashSet<RequestId>,
+    since: Instant,
+    _task: AbortOnDropHandle<()>,
 }
 
-/// Notifying blocks, and a notification server can hang, so it has a thread of its own.
-pub fn spawn() -> mpsc::Sender<News> {
-    let (sender, inbox) = mpsc::channel();
-    std::thread::spawn(move || {
-        let (mut notifier, mut waiting) = (Notifier::default(), Vec::<RequestView>::new());
-        for news in inbox {
-            let mut fresh = HashSet::new();
-            match news {
-                News::Reminder(id) => fresh.extend([id]),
-                News::Waiting(now) => {
-                    fresh.extend(now.iter().map(|view| view.id));
-                    for earlier in std::mem::replace(&mut waiting, now) {
-                        if !fresh.remove(&earlier.id) {
-                            notifier.withdraw(earlier.id);
-                        }
-                    }
-                }
-            }
-            for view in waiting.iter().filter(|view| fresh.contains(&view.id)) {
-                if let Err(error) = notifier.show(view.id, &format!("{}?", view.title), &body(view))
-                {
-                    tracing::warn!("cannot show a notification: {error}");
+pub async fn run(gate: Arc<Gate>) {
+    let (mut changes, mut alerts) = (gate.changed.subscribe(), gate.alerts.subscribe());
+    let (mut announced, mut shown) = (HashSet::new(), None::<Shown>);
+    let mut notice = None::<(Alert, Instant, AbortOnDropHandle<()>)>;
+    let (popups, _popper) = pop_up(gate.clone());
+    loop {
+        let is_fresh = |view: &RequestView| !announced.contains(&view.id);
+        if gate.pending().iter().any(is_fresh) {
+            let began = Instant::now();
+            while began.elapsed() < 5 * GATHER {
+                let count = gate.pending().len();
+                sleep(GATHER).await;
+                if gate.pending().len() <= count {
+                    break;
                 }
             }
         }
-    });
-    sender
+        let waiting = gate.pending();
+        let ids: HashSet<_> = waiting.iter().map(|view| view.id).collect();
+        shown.take_if(|shown| shown.about.is_disjoint(&ids));
+        if waiting.iter().any(is_fresh) && gate.has_menu.load(Ordering::Relaxed) {
+            match &mut shown {
+                Some(shown) if shown.about.len() > 1 && shown.since.elapsed() < BURST => {
+                    shown.about.extend(&ids)
+                }
+                _ => {
+                    shown = Some(Shown {
+                        about: ids.clone(),
+                        since: Instant::now(),
+                        _task: post(&gate, note(&waiting, &gate.masker())),
+                    })
+                }
+            }
+            waiting
+                .iter()
+                .filter(|view| is_fresh(view))
+                .for_each(|view| popups.send(view.id).unwrap_or_default());
+            announced = ids;
+        }
+        tokio::select! {
+            // A menu bar that comes later sends no event.
+            _ = timeout(super::REFRESH_EVERY, changes.changed()) => {}
+            Ok(alert) = alerts.recv() => match &alert {
+                Alert::Reminder(id) => (shown, _) = (None, announced.remove(id)),
+                _ if notice.as_ref().is_some_and(|(last, at, _)| *last == alert && at.elapsed() < NOTICE_GAP) => {}
+                Alert::Notice { title, body } => {
+                    let body = abridged(&gate.masker().mask(body), 300);
+                    let task = post(&gate, Note { title: title.clone(), body, ..Note::default() });
+                    notice = Some((alert, Instant::now(), task));
+                }
+            },
+        }
+    }
 }
 
-/// It has no buttons, since it may show only part of the request.
-fn body(view: &RequestView) -> String {
-    let card = Card::of(view);
+/// With `approval.popup`, opens the dialog for each request sent to it, one at a time.
+fn pop_up(
+    gate: Arc<Gate>,
+) -> (tokio::sync::mpsc::UnboundedSender<RequestId>, AbortOnDropHandle<()>) {
+    let (sender, mut requests) = tokio::sync::mpsc::unbounded_channel();
+    let task = tokio::spawn(async move {
+        while let Some(id) = requests.recv().await {
+            if gate.wants_popups()
+                && let Err(failure) = review::request(&gate, id).await
+            {
+                tracing::warn!("{}", failure.message);
+            }
+        }
+    });
+    (sender, AbortOnDropHandle::new(task))
+}
+
+fn post(gate: &Arc<Gate>, note: Note) -> AbortOnDropHandle<()> {
+    let gate = gate.clone();
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        match os::notify(note).await {
+            Ok(Some(clicked)) => drop(tokio::spawn(click::obey(gate, clicked))),
+            Ok(None) => {}
+            Err(error) => tracing::warn!("cannot show a notification: {error}"),
+        }
+    }))
+}
+
+/// Notifications are kept, and shown on locked screens, so secrets are masked in them.
+fn note(waiting: &[RequestView], masker: &Masker) -> Note {
+    let button = |label: &str, click: Click| (label.to_owned(), click.id());
+    let masked = |view: &RequestView| {
+        let mut view = view.clone();
+        let texts =
+            [&mut view.command, &mut view.input, &mut view.headless.stdin, &mut view.pattern];
+        texts.into_iter().flatten().for_each(|text| masker.mask_in_place(text));
+        view
+    };
+    let [view] = waiting else {
+        let headlines = waiting.iter().take(3).map(|view| Card::of(&masked(view)).headline);
+        let more = (waiting.len() > 3).then(|| "…".into());
+        return Note {
+            title: "Several requests are waiting".into(),
+            body: headlines.chain(more).collect::<Vec<_>>().join("\n"),
+            on_click: Some(Click::ReviewNext.id()),
+            buttons: vec![button("Review", Click::ReviewNext)],
+        };
+    };
+    let shown = masked(view);
+    let card = Card::of(&shown);
+    let is_short = card.subject.len() <= MAX_SUBJECT_LINES;
     let mut lines: Vec<String> =
-        view.warnings.iter().map(|warning| format!("⚠ {}", visible(warning))).collect();
-    lines.extend(card.subject.iter().take(3).cloned());
-    lines.extend((card.subject.len() > 3).then(|| "…".into()));
-    lines.extend(view.terminal.iter().map(|name| format!("In {}", abridged(name, 50))));
-    lines.push("Answer in termgate's menu.".into());
-    lines.join("\n")
+        card.subject.iter().take(MAX_SUBJECT_LINES).map(|line| line.text.clone()).collect();
+    lines.extend((!is_short).then(|| "…".into()));
+    lines.extend(view.warnings.iter().map(|warning| format!("⚠ {}", visible(warning))));
+    let place = [&view.terminal, &view.cwd]
+        .into_iter()
+        .flatten()
+        .map(|it| visible(it))
+        .collect::<Vec<_>>()
+        .join(", ");
+    lines.extend((!place.is_empty()).then(|| format!("In {place}")));
+    lines.push(format!("From {}", visible(&view.host)));
+    // Allow is offered only beside the whole of a plain request.
+    let is_whole = os::SHOWS_WHOLE_BODY
+        && is_short
+        && shown == *view
+        && view.warnings.is_empty()
+        && place.len() <= 120;
+    let allow = is_whole.then(|| button("Allow", Click::Allow(view.id, None)));
+    // Some servers take a click on the body for the first button.
+    let others = [button("Review", Click::Review(view.id)), button("Deny", Click::Deny(view.id))];
+    Note {
+        title: format!("{}?", card.title),
+        body: lines.join("\n"),
+        on_click: Some(Click::Review(view.id).id()),
+        buttons: others.into_iter().chain(allow).collect(),
+    }
 }

@@ -29,9 +29,10 @@ impl Gate {
         let (request, settings) = (&ticket.request, &shim.settings);
         let unasked = !request.reasons.contains(&Reason::Command);
         let variables = environment::for_child(&shim.variables, settings, unasked);
-        let host = request.host.clone();
-        let permit =
-            |manner| Permit::issue(order::Spawn { host, command, stdin, site, variables, manner });
+        let (host, masker) = (request.host.clone(), self.masker());
+        let permit = |manner| {
+            Permit::issue(order::Spawn { host, command, stdin, site, variables, manner, masker })
+        };
         // Nothing would be left to end it.
         if self.stopping.is_cancelled() {
             return Err(approval::interrupted());

@@ -9,7 +9,7 @@ use termgate_proto::reply::{Code, Failure};
 use super::Shim;
 use super::decide::{self, Facts};
 use crate::action::{Launch, Mode};
-use crate::approval::{Launchpad, Reason, Request};
+use crate::approval::{Launchpad, Place, Reason, Request};
 use crate::gate::Gate;
 use crate::gate::case::{Case, changed};
 use crate::host::Host;
@@ -46,10 +46,12 @@ impl Gate {
         }
         let site = Site::find(cwd.as_deref(), *shell, settings, &shim.variables)?;
         let safety = self.settings.safety.current();
+        let held = self.held(host, &Place::Folder(site.cwd.clone()))?;
         let verdict = safety.judge_in(
             command,
             &Circumstances {
                 stdin: stdin.as_deref(),
+                grants: &held.scopes(),
                 allow_elevation: settings.allow_elevation,
                 ..Circumstances::new(site.syntax(), Some(Path::new(&site.cwd)))
             },
@@ -65,7 +67,14 @@ impl Gate {
             policy_fault: safety.fault.as_ref(),
         })?;
         let setup = Some(Setup { shim: shim.clone(), site });
-        Ok(Case { scene: None, verdict: Some(verdict), change: None, setup, reasons })
+        Ok(Case {
+            scene: None,
+            grants: held.behind(&verdict),
+            verdict: Some(verdict),
+            change: None,
+            setup,
+            reasons,
+        })
     }
 
     /// An approval holds only for what the person was shown, and only if it is still permitted.

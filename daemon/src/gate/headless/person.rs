@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use termgate_proto::control::ProcessView;
-use termgate_proto::reply::Failure;
+use termgate_proto::reply::{Code, Failure};
 
 use crate::approval::{Reason, Request};
 use crate::audit::{Decider, Entry, Event};
@@ -32,7 +32,12 @@ impl Gate {
     /// Stopping is the safe direction, so it goes ahead even if it cannot be recorded.
     pub async fn stop_for_person(&self, id: &str, decider: Decider) -> Result<(), Failure> {
         let Some(job) = self.processes.all().into_iter().find(|job| job.id == id) else {
-            return Ok(());
+            let message = format!("there is no process {id:?}");
+            return Err(Failure::new(
+                Code::ProcessNotFound,
+                message,
+                "`termgate status` lists those that run",
+            ));
         };
         let entry = Entry {
             command: Some(job.command.clone()),
@@ -60,7 +65,7 @@ impl Gate {
             if matches!(request.reasons[..], [Reason::HostSettings(_)])
                 && request.settings_to_approve() == Some(digest)
             {
-                let _ = self.queue.approve(&ticket, consent.0);
+                let _ = self.queue.approve(&ticket, consent.0, None);
             }
         }
     }

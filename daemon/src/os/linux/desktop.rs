@@ -1,16 +1,13 @@
-//! The tray and notifications, over D-Bus.
+//! The tray, over D-Bus.
 
-use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::Context;
 use ksni::blocking::TrayMethods;
 use ksni::menu::{CheckmarkItem, MenuItem, StandardItem, SubMenu};
-use notify_rust::{Notification, NotificationHandle};
-use termgate_proto::values::RequestId;
 
-use crate::os::tray::{Clicked, Item, TrayState, decode_icon, icon};
+use crate::os::tray::{Clicked, Item, Surface, TrayState, decode_icon, icon};
 
 /// Without a session bus, building the tray fails cleanly, so it is always worth a try.
 pub fn has_desktop() -> bool {
@@ -75,7 +72,7 @@ impl StatusItem {
                 let label = escape(&label);
                 let activate = Box::new(move |tray: &mut Self| {
                     if enabled {
-                        (tray.on_click)(Clicked(id.clone()));
+                        (tray.on_click)(Clicked(id.clone(), Surface::Menu));
                     }
                 });
                 match checked {
@@ -109,6 +106,7 @@ impl ksni::Tray for StatusItem {
     /// Panels show no text beside an icon, so the count is drawn on it.
     fn icon_pixmap(&self) -> Vec<ksni::Icon> {
         let png = match self.state.waiting {
+            0 if self.state.faulty => icon!("tray-faulty"),
             0 if self.state.paused => icon!("tray-paused"),
             0 => icon!("tray-0"),
             1 => icon!("tray-1"),
@@ -149,32 +147,5 @@ impl<T: Send + 'static> EventLoop<T> {
     /// Runs until `handle` returns false.
     pub fn run(self, mut handle: impl FnMut(T) -> bool) {
         while self.receiver.recv().is_ok_and(&mut handle) {}
-    }
-}
-
-#[derive(Default)]
-pub struct Notifier {
-    shown: HashMap<RequestId, NotificationHandle>,
-}
-
-impl Notifier {
-    pub fn show(&mut self, request: RequestId, summary: &str, body: &str) -> anyhow::Result<()> {
-        self.withdraw(request);
-        let reads_markup = notify_rust::get_capabilities()?.iter().any(|has| has == "body-markup");
-        let escaped = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        let handle = Notification::new()
-            .appname("termgate")
-            .icon("utilities-terminal")
-            .summary(summary)
-            .body(if reads_markup { &escaped } else { body })
-            .show()?;
-        self.shown.insert(request, handle);
-        Ok(())
-    }
-
-    pub fn withdraw(&mut self, request: RequestId) {
-        if let Some(handle) = self.shown.remove(&request) {
-            handle.close();
-        }
     }
 }

@@ -2,8 +2,21 @@
 
 pub mod census;
 pub mod desktop;
+pub mod dialog;
+pub mod notification;
 pub mod permissions;
 pub mod process;
 pub mod responsibility;
 
 pub const UTF8_LOCALE: &str = "C.UTF-8";
+
+/// Linux has none, unless a test has put its model of a Mac on `PATH`.
+pub fn osascript() -> Option<std::path::PathBuf> {
+    let path = std::env::var_os("PATH")?;
+    std::env::split_paths(&path).map(|folder| folder.join("osascript")).find(|file| file.is_file())
+}
+
+/// Opens a file in the person's program for it.
+pub const OPENER: &str = "xdg-open";
+/// Goes on counting while the machine sleeps.
+pub const UPTIME_CLOCK: rustix::time::ClockId = rustix::time::ClockId::Boottime;

@@ -1,8 +1,11 @@
 //! Processes, from `/proc`.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+
+use termgate_proto::values::Tty;
 
 use crate::os::{Device, Process, ProcessId};
 
@@ -42,10 +45,7 @@ pub fn children(pid: u32) -> Vec<u32> {
         LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
     let entries = |dir: String| fs::read_dir(dir).into_iter().flatten().flatten();
     if !*LISTED {
-        return entries("/proc".into())
-            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-            .filter(|&other| process(other).is_some_and(|other| other.parent == pid))
-            .collect();
+        return everyone().filter(|other| other.parent == pid).map(|other| other.id.pid).collect();
     }
     let lists: String = entries(format!("/proc/{pid}/task"))
         .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
@@ -61,4 +61,24 @@ pub fn arguments(pid: u32) -> Vec<String> {
 /// `None` for another user's process.
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// This user's processes that have `tty` as their controlling terminal.
+pub fn processes_on(tty: &Tty) -> Vec<Process> {
+    let Ok(device) = fs::metadata(tty.as_str()).map(|file| Device(file.rdev())) else {
+        return Vec::new();
+    };
+    everyone().filter(|it| it.terminal == Some(device) && cwd(it.id.pid).is_some()).collect()
+}
+
+fn everyone() -> impl Iterator<Item = Process> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?))
+}
+
+/// Whether a program is blocked in a read of `tty`. `None` where the kernel does not tell.
+pub fn is_being_read(tty: &Tty) -> Option<bool> {
+    // A blocked reader holds a lock, which even a read of nothing has to take.
+    let nothing = rustix::io::read(crate::os::unix::open(tty).ok()?, &mut [0_u8; 0]);
+    Some(nothing == Err(rustix::io::Errno::AGAIN))
 }

@@ -1,17 +1,16 @@
-//! The menu bar and notifications, through AppKit.
+//! The menu bar, through AppKit.
 
 use std::process::Command;
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use muda::{CheckMenuItem, IsMenuItem, Menu, MenuEvent, MenuItem, PredefinedMenuItem, Submenu};
 use tao::event::Event;
 use tao::event_loop::{ControlFlow, EventLoopBuilder};
 use tao::platform::macos::{ActivationPolicy, EventLoopExtMacOS};
 use tao::platform::run_return::EventLoopExtRunReturn;
-use termgate_proto::values::RequestId;
 use tray_icon::{Icon, TrayIcon, TrayIconBuilder};
 
-use crate::os::tray::{Clicked, Item, TrayState, decode_icon, icon};
+use crate::os::tray::{Clicked, Item, Surface, TrayState, decode_icon, icon};
 
 /// AppKit must not be started outside a graphical login, as over ssh.
 pub fn has_desktop() -> bool {
@@ -33,7 +32,7 @@ impl Tray {
         on_click: impl Fn(Clicked) + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         MenuEvent::set_event_handler(Some(Arc::new(move |event: MenuEvent| {
-            on_click(Clicked(event.id.0))
+            on_click(Clicked(event.id.0, Surface::Menu))
         })));
         let tray = Self(TrayIconBuilder::new().with_id("termgate").build()?);
         tray.show(&state)?;
@@ -55,8 +54,12 @@ impl Tray {
         } else {
             state.waiting.to_string()
         }));
-        let (rgba, side) =
-            decode_icon(if state.paused { icon!("template-paused") } else { icon!("template") })?;
+        let (rgba, side) = decode_icon(match state {
+            TrayState { waiting: 1.., .. } => icon!("template-waiting"),
+            TrayState { faulty: true, .. } => icon!("template-faulty"),
+            TrayState { paused: true, .. } => icon!("template-paused"),
+            _ => icon!("template"),
+        })?;
         Ok(self.0.set_icon_templated(Some(Icon::from_rgba(rgba, side, side)?))?)
     }
 }
@@ -109,20 +112,4 @@ impl<T: Send + 'static> EventLoop<T> {
             }
         });
     }
-}
-
-#[derive(Default)]
-pub struct Notifier {}
-
-impl Notifier {
-    pub fn show(&mut self, _: RequestId, summary: &str, body: &str) -> anyhow::Result<()> {
-        // A program outside an app bundle has to post under an installed app's identity.
-        static IDENTITY: Once = Once::new();
-        IDENTITY.call_once(|| drop(notify_rust::set_application("com.apple.Terminal")));
-        notify_rust::Notification::new().summary(summary).body(body).show()?;
-        Ok(())
-    }
-
-    /// notify-rust cannot take a notification back outside an app bundle.
-    pub fn withdraw(&mut self, _: RequestId) {}
 }

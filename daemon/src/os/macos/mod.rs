@@ -2,8 +2,19 @@
 
 pub mod census;
 pub mod desktop;
+pub mod dialog;
+pub mod notification;
 pub mod permissions;
 pub mod process;
 pub mod responsibility;
 
 pub const UTF8_LOCALE: &str = "en_US.UTF-8";
+
+pub fn osascript() -> Option<std::path::PathBuf> {
+    Some("/usr/bin/osascript".into())
+}
+
+/// Opens a file in the person's program for it.
+pub const OPENER: &str = "/usr/bin/open";
+/// On macOS, it goes on counting while the machine sleeps.
+pub const UPTIME_CLOCK: rustix::time::ClockId = rustix::time::ClockId::Monotonic;

@@ -3,7 +3,10 @@
 use std::ffi::{OsStr, c_char, c_int};
 use std::mem::{self, MaybeUninit};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+
+use termgate_proto::values::Tty;
 
 use crate::os::{Device, Process, ProcessId};
 
@@ -93,4 +96,23 @@ pub fn cwd(pid: u32) -> Option<PathBuf> {
 
 fn until_nul(text: &[c_char]) -> Vec<u8> {
     text.iter().map(|&c| c as u8).take_while(|&byte| byte != 0).collect()
+}
+
+/// This user's processes that have `tty` as their controlling terminal.
+pub fn processes_on(tty: &Tty) -> Vec<Process> {
+    const PROC_TTY_ONLY: u32 = 3;
+    let Ok(device) = std::fs::metadata(tty.as_str()).map(|file| file.rdev() as u32) else {
+        return Vec::new();
+    };
+    let mut pids = vec![0_u32; 4096];
+    let size = mem::size_of_val(pids.as_slice()) as c_int;
+    // SAFETY: the buffer is `size` bytes long, and a pid is 32 bits.
+    unsafe { libc::proc_listpids(PROC_TTY_ONLY, device, pids.as_mut_ptr().cast(), size) };
+    let found = pids.into_iter().filter(|&pid| pid != 0).filter_map(process);
+    found.filter(|process| process.terminal.is_some()).collect()
+}
+
+/// macOS does not tell whether a program is blocked in a read of a terminal.
+pub fn is_being_read(_: &Tty) -> Option<bool> {
+    None
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use avt::ansi::{EdScope, Function};
 use avt::{Observation, Observer, Operation, Row, ScreenKind};
 
-use crate::terminal::backend::Screen;
+use crate::terminal::backend::{Screen, Tab};
 
 pub const COLUMNS: u16 = 200;
 pub const ROWS: u16 = 50;
@@ -40,8 +40,24 @@ impl Emulator {
         queries.answers
     }
 
-    pub fn on_alternate_screen(&self) -> bool {
-        self.screen.active_screen_kind() == ScreenKind::Alternate
+    pub fn describe(&self, tab: Tab) -> Tab {
+        Tab {
+            on_alternate_screen: self.screen.active_screen_kind() == ScreenKind::Alternate,
+            application_arrows: self.screen.cursor_key_app_mode(),
+            cursor_column: Some(self.screen.cursor().col),
+            ..tab
+        }
+    }
+
+    pub fn resize(&mut self, columns: u16, rows: u16) {
+        self.screen.resize_with(columns.into(), rows.into(), &mut self.scrollback);
+    }
+
+    /// What makes a real terminal of the same size show this screen.
+    pub fn repaint(&self) -> String {
+        let avt::Cursor { row, col, .. } = self.screen.cursor();
+        // The dump places the cursor with a sequence that few terminals know.
+        format!("\x1b[0m\x1b[H\x1b[2J{}\x1b[{};{}H", self.screen.dump(), row + 1, col + 1)
     }
 
     pub fn screen(&self, scrollback: Option<usize>) -> Screen {
@@ -90,7 +106,7 @@ impl Observer for Scrollback {
             Operation::Function(Function::Ed(EdScope::SavedLines)) => {
                 self.rows.clear();
                 let held = context.terminal().primary_screen().all_rows().count();
-                self.erased_in_advance = held.saturating_sub(ROWS.into());
+                self.erased_in_advance = held.saturating_sub(context.terminal().size().1);
             }
             Operation::Function(Function::Ris) => self.erased_in_advance = 0,
             _ => {}

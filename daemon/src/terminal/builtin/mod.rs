@@ -1,12 +1,13 @@
 //! Terminals that live inside the daemon: a PTY and an emulator. They need nothing installed,
 //! and they end with the daemon.
 
+mod attachment;
 mod emulator;
 mod session;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -15,9 +16,13 @@ use parking_lot::Mutex;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::{BackendKind, Tty};
 
+pub use self::attachment::Attachment;
 use self::emulator::{COLUMNS, ROWS};
 use self::session::Session;
-use super::backend::{self, Backend, Capabilities, ERASE_ALL, Listing, Screen, Tab};
+use super::backend::{
+    self, Backend, Capabilities, ERASE_ALL, Listing, Opened, Opening, Screen, Tab,
+};
+use super::shell::Dialect;
 use super::tap::Tap;
 
 const MAX_TERMINALS: usize = 64;
@@ -54,11 +59,13 @@ impl Builtin {
 
     fn spawn(
         &self,
-        cwd: &Path,
+        opening: &Opening,
     ) -> anyhow::Result<(Arc<Session>, impl Future<Output = ()> + use<>)> {
         let (pty, device) = pty_process::open()?;
         pty.resize(pty_process::Size::new(ROWS, COLUMNS))?;
         let tty = rustix::termios::ttyname(&device, Vec::new())?.into_string()?;
+        let is_zsh = self.shell.file_name().and_then(|name| Dialect::named(name.to_str()?))
+            == Some(Dialect::Zsh);
         let shell = crate::os::disclaimed(&self.shell);
         let child = pty_process::Command::new(&shell[0])
             .args(&shell[1..])
@@ -68,22 +75,18 @@ impl Builtin {
             .env("TERM", "xterm-256color")
             // Nobody is there to press q.
             .envs([("PAGER", "cat"), ("GIT_PAGER", "cat")])
-            .current_dir(cwd)
+            .envs(opening.zsh_environment.iter().filter(|_| is_zsh).cloned())
+            .current_dir(&opening.cwd)
             .spawn(device)?;
         let number = self.opened.fetch_add(1, Ordering::Relaxed) + 1;
         let name = format!("built-in terminal {number}");
+        let tty = Tty::try_from(tty).map_err(anyhow::Error::msg)?;
         let tab = Tab {
-            handle: String::new(),
-            tty: Tty::try_from(tty).map_err(anyhow::Error::msg)?,
-            pid: child.id().unwrap_or_default(),
             window_id: number,
             window_name: name.clone(),
             title: name.clone(),
             name,
-            index: 1,
-            selected: false,
-            in_copy_mode: false,
-            on_alternate_screen: false,
+            ..Tab::at(tty, child.id().unwrap_or_default())
         };
         Ok(Session::start(tab, pty.into(), child)?)
     }
@@ -129,11 +132,11 @@ impl Backend for Builtin {
     }
 
     async fn clear(&self, tab: &Tab) -> Result<(), Failure> {
-        self.session(tab)?.emulator().feed(ERASE_ALL.as_bytes());
+        self.session(tab)?.print(ERASE_ALL);
         Ok(())
     }
 
-    async fn open(&self, cwd: &Path) -> Result<Tab, Failure> {
+    async fn open(&self, opening: &Opening) -> Result<Opened, Failure> {
         let mut sessions = self.sessions.lock();
         if sessions.len() >= MAX_TERMINALS {
             let message =
@@ -144,7 +147,7 @@ impl Backend for Builtin {
                 "Close one with terminal_close_tab",
             ));
         }
-        let (session, life) = self.spawn(cwd).map_err(|error| {
+        let (session, life) = self.spawn(opening).map_err(|error| {
             let message = format!("cannot start {}: {error}", self.shell.display());
             Failure::new(Code::BackendFailed, message, "Check SHELL in the daemon's environment")
         })?;
@@ -155,11 +158,15 @@ impl Backend for Builtin {
             life.await;
             sessions.lock().remove(&number);
         });
-        Ok(tab)
+        Ok(tab.into())
     }
 
-    async fn close(&self, tab: &Tab) -> Result<(), Failure> {
+    async fn close(&self, tab: &Tab) -> Result<Option<String>, Failure> {
         self.session(tab)?.closing.cancel();
-        Ok(())
+        Ok(None)
+    }
+
+    fn attach(&self, tab: &Tab) -> Result<Attachment, Failure> {
+        self.session(tab).map(Attachment::new)
     }
 }

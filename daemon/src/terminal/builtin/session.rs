@@ -6,10 +6,11 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
+use rustix::termios::Winsize;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::process::Child;
-use tokio::sync::mpsc;
+use tokio::sync::{broadcast, mpsc};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -26,7 +27,9 @@ pub struct Session {
     pty: Weak<AsyncFd<OwnedFd>>,
     emulator: Mutex<Emulator>,
     taps: Mutex<Vec<Weak<Tap>>>,
-    pub keyboard: mpsc::Sender<String>,
+    /// Everything it prints, for `termgate attach`.
+    pub viewers: broadcast::Sender<Vec<u8>>,
+    pub keyboard: mpsc::Sender<Vec<u8>>,
     pub closing: CancellationToken,
 }
 
@@ -44,6 +47,7 @@ impl Session {
             pty: Arc::downgrade(&pty),
             emulator: Mutex::new(Emulator::new()),
             taps: Mutex::default(),
+            viewers: broadcast::Sender::new(64),
             keyboard,
             closing: CancellationToken::new(),
         });
@@ -51,7 +55,21 @@ impl Session {
     }
 
     pub fn describe(&self) -> Tab {
-        Tab { on_alternate_screen: self.emulator.lock().on_alternate_screen(), ..self.tab.clone() }
+        self.emulator.lock().describe(self.tab.clone())
+    }
+
+    /// As if a program in it had.
+    pub fn print(&self, text: &str) {
+        self.emulator().feed(text.as_bytes());
+        let _ = self.viewers.send(text.into());
+    }
+
+    pub fn resize(&self, columns: u16, rows: u16) {
+        self.emulator().resize(columns, rows);
+        let size = Winsize { ws_col: columns, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 };
+        if let Some(pty) = self.pty.upgrade() {
+            let _ = rustix::termios::tcsetwinsize(pty.get_ref(), size);
+        }
     }
 
     /// With everything printed so far already on its screen.
@@ -78,8 +96,11 @@ impl Session {
             .filter(|bytes| !bytes.is_empty())
             .ok_or(io::ErrorKind::UnexpectedEof)?;
         let answers = emulator.feed(bytes);
-        if !answers.is_empty() {
-            let _ = self.keyboard.try_send(answers);
+        // An attached terminal answers queries itself.
+        if self.viewers.receiver_count() > 0 {
+            let _ = self.viewers.send(bytes.into());
+        } else if !answers.is_empty() {
+            let _ = self.keyboard.try_send(answers.into());
         }
         self.taps.lock().retain(|tap| tap.upgrade().inspect(|tap| tap.feed(bytes)).is_some());
         Ok(())
@@ -89,7 +110,7 @@ impl Session {
         self: Arc<Self>,
         pty: Arc<AsyncFd<OwnedFd>>,
         mut shell: Child,
-        mut keys: mpsc::Receiver<String>,
+        mut keys: mpsc::Receiver<Vec<u8>>,
     ) {
         let output = async {
             let absorb = |pty: &OwnedFd| self.absorb(pty, &mut self.emulator.lock());
@@ -99,7 +120,7 @@ impl Session {
         };
         let input = async {
             while let Some(text) = keys.recv().await {
-                let mut rest = text.as_bytes();
+                let mut rest = &text[..];
                 while !rest.is_empty() {
                     let write = |pty: &OwnedFd| Ok(rustix::io::write(pty, rest)?);
                     let Ok(written) = pty.async_io(Interest::WRITABLE, write).await else { break };
@@ -113,6 +134,7 @@ impl Session {
             () = input => {}
             _ = shell.wait() => drop(self.emulator()),
         }
+        self.closing.cancel();
         // The shell passes the hang-up on to its jobs.
         drop(pty);
         if timeout(HANGUP_PATIENCE, shell.wait()).await.is_err() {

@@ -1,23 +1,26 @@
 //! One real shell in one back end, in a home folder of its own.
 
+use std::fmt::Debug;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
+use anyhow::{Context, Result, bail, ensure};
 use termgate_proto::reply::Failure;
-use termgate_proto::values::BackendKind;
 
-use crate::gate::Permit;
-use crate::terminal::backend::{Backend, Capabilities, Listing, Screen, Tab};
-use crate::terminal::builtin::Builtin;
-use crate::terminal::tmux::Tmux;
-use crate::terminal::{Look, Ran, Range, Run, State, Terminal, Terminals, order, poll};
+use super::Case;
+use crate::gate::{Permit, Rehearsal};
+use crate::os::{self, Signal};
+use crate::terminal::backend::{Backend, Opening};
+use crate::terminal::{
+    Dialect, Input, Look, Ran, Range, Reading, Run, State, Terminal, Terminals, Typed, Typing,
+    order, poll,
+};
 
-/// Only a failing test waits this long.
+/// Only a failing case waits this long.
 pub const DEADLINE: Duration = Duration::from_secs(30);
+pub const HOOK_FOLDER: &str = "s_hooks";
 
 /// Prompts of two lines, drawn by hooks of the person's own.
 const START_UP_FILES: [(&str, &str); 4] = [
@@ -30,189 +33,207 @@ const START_UP_FILES: [(&str, &str); 4] = [
     ),
 ];
 
-pub enum Kind {
-    Tmux,
-    Builtin,
-    Polled,
-}
+/// A case cannot go on, since there is no way to type as the person would.
+#[derive(Debug, thiserror::Error)]
+#[error("it needs a person at the keyboard")]
+pub struct NeedsKeyboard;
 
 pub struct Rig {
-    pub shell: &'static str,
-    pub home: PathBuf,
-    pub terminals: Terminals,
+    pub(super) shell: &'static str,
+    pub(super) home: PathBuf,
+    pub(super) terminals: Terminals,
     /// Its shell has not met termgate yet.
-    pub terminal: Terminal,
+    pub(super) terminal: Terminal,
     /// Types as the person would.
-    keyboard: Arc<dyn Backend>,
-    _scratch: Scratch,
+    pub(super) keyboard: Option<Arc<dyn Backend>>,
+    left: Vec<Terminal>,
+    rehearsal: Rehearsal,
 }
 
-struct Scratch(tempfile::TempDir);
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let _ = Command::new("tmux")
-            .arg("-S")
-            .arg(self.0.path().join("tmux"))
-            .arg("kill-server")
-            .output();
+/// Fills `home`, and returns the environment of a shell that lives there.
+pub(super) fn furnish(home: &Path, shell: &str) -> Result<Vec<(&'static str, String)>> {
+    // With these there, fish does not index the manual pages.
+    for folder in [
+        ".local/share/fish/generated_completions",
+        ".cache/fish/generated_completions",
+        ".config/fish",
+    ] {
+        fs::create_dir_all(home.join(folder))?;
     }
+    START_UP_FILES.iter().try_for_each(|(name, text)| fs::write(home.join(name), text))?;
+    let path = std::env::var("PATH")?;
+    let program =
+        std::env::split_paths(&path).map(|dir| dir.join(shell)).find(|file| file.is_file());
+    let program = program.with_context(|| format!("{shell} is not installed"))?;
+    Ok(vec![
+        ("HOME", home.to_string_lossy().into()),
+        ("SHELL", program.to_string_lossy().into()),
+        ("PATH", path),
+        ("LANG", os::UTF8_LOCALE.into()),
+    ])
+}
+
+pub(super) fn same<T: PartialEq + Debug>(found: T, expected: T) -> Result<()> {
+    ensure!(found == expected, "expected {expected:?}, found {found:?}");
+    Ok(())
 }
 
 impl Rig {
-    pub async fn new(kind: Kind, shell: &'static str) -> Self {
-        let scratch = Scratch(tempfile::tempdir_in("/tmp").unwrap());
-        let home = scratch.0.path().canonicalize().unwrap();
-        // With this there, fish does not index the manual pages.
-        fs::create_dir_all(home.join(".local/share/fish/generated_completions")).unwrap();
-        fs::create_dir_all(home.join(".cache/fish/generated_completions")).unwrap();
-        fs::create_dir_all(home.join(".config/fish")).unwrap();
-        for (name, text) in START_UP_FILES {
-            fs::write(home.join(name), text).unwrap();
+    /// Runs one case in a terminal that it opens, and closes again, in one of the person's apps.
+    pub async fn run_live(
+        rehearsal: Rehearsal,
+        backend: Arc<dyn Backend>,
+        shell: &'static str,
+        case: &Case,
+    ) -> Result<()> {
+        let scratch = tempfile::tempdir_in("/tmp")?;
+        let home = scratch.path().canonicalize()?;
+        let environment = furnish(&home, shell)?;
+        let mut rig = Self::open(rehearsal, backend, shell, home).await?;
+        let outcome = async {
+            rig.move_in(&environment).await?;
+            rig.run_case(case).await
+        };
+        let outcome = outcome.await;
+        for terminal in rig.left.iter().chain([&rig.terminal]) {
+            let _ = terminal.backend.close(&terminal.tab).await;
         }
-        let path = std::env::var_os("PATH").unwrap();
-        let program =
-            std::env::split_paths(&path).map(|dir| dir.join(shell)).find(|file| file.is_file());
-        let program =
-            program.unwrap_or_else(|| panic!("{shell} is missing; scripts/test installs it"));
-        let environment = vec![
-            ("HOME".into(), home.clone().into()),
-            ("SHELL".into(), program.into()),
-            ("PATH".into(), path),
-            ("LANG".into(), crate::os::UTF8_LOCALE.into()),
-        ];
-        let keyboard: Arc<dyn Backend> = match kind {
-            Kind::Builtin => Arc::new(Builtin::new(environment)),
-            Kind::Tmux | Kind::Polled => {
-                let socket = home.join("tmux");
-                let mut tmux = Command::new("tmux");
-                tmux.env_clear().envs(environment).arg("-S").arg(&socket);
-                tmux.args(["-f", "/dev/null", "new-session", "-d", "-x", "80", "-y", "24", "cat"]);
-                assert!(
-                    tmux.status().expect("tmux is missing; scripts/test installs it").success()
-                );
-                Arc::new(Tmux::new(move || Some(vec![socket.clone()])))
+        outcome
+    }
+
+    pub(super) async fn open(
+        rehearsal: Rehearsal,
+        backend: Arc<dyn Backend>,
+        shell: &'static str,
+        home: PathBuf,
+    ) -> Result<Self> {
+        let terminals = Terminals::new(
+            vec![backend.clone()],
+            home.join(format!("it'{HOOK_FOLDER}")),
+            Arc::new(Default::default),
+        )?;
+        let opened = backend.open(&Opening { cwd: home.clone(), ..Opening::default() }).await?;
+        let terminal = terminals.remember(&backend, opened.tab).context("the shell exited")?;
+        Ok(Self { shell, home, terminals, terminal, keyboard: None, left: Vec::new(), rehearsal })
+    }
+
+    /// A failure comes with what the terminal shows.
+    pub(super) async fn run_case(&mut self, case: &Case) -> Result<()> {
+        let outcome = async {
+            self.sees("ready>").await?;
+            self.looks(|look| look.activity == State::Prompt).await?;
+            (case.run)(self).await
+        };
+        match outcome.await {
+            Err(error) if !error.is::<NeedsKeyboard>() => {
+                let screen = self.read(Some(25)).await.map_or_else(|it| it.message, |it| it.text);
+                bail!("{error:#}\n{screen}")
             }
-        };
-        let backend = match kind {
-            Kind::Polled => Arc::new(Polled(keyboard.clone())),
-            _ => keyboard.clone(),
-        };
-        let terminals = Terminals::new(vec![backend.clone()], home.join("it's private")).unwrap();
-        let terminal = terminals.remember(&backend, backend.open(&home).await.unwrap()).unwrap();
-        let rig = Self { shell, home, terminals, terminal, keyboard, _scratch: scratch };
-        rig.sees("ready>").await;
-        rig.becomes(State::Prompt).await;
-        rig
-    }
-
-    pub async fn start(&self, command: &str) -> Result<Arc<Run>, Failure> {
-        let (terminal, look) = (self.terminal.clone(), self.terminal.settled_look().await?);
-        self.terminals
-            .execute(Permit::for_test(order::Execute {
-                terminal,
-                look,
-                command: command.into(),
-                last_check: &|| Ok(()),
-            }))
-            .await
-    }
-
-    pub async fn finish(&self, run: &Run) -> Ran {
-        match tokio::time::timeout(DEADLINE, run.follow(drop)).await {
-            Ok(ran) => ran,
-            Err(_) => panic!("the command did not end:\n{}", self.text().await),
+            outcome => outcome,
         }
     }
 
-    pub async fn run(&self, command: &str) -> Ran {
-        match self.start(command).await {
-            Ok(run) => self.finish(&run).await,
-            Err(failure) => panic!("{command}: {failure}\n{}", self.text().await),
+    /// Replaces the person's shell, whose start-up files are theirs, with one that lives in `home`.
+    async fn move_in(&self, environment: &[(&str, String)]) -> Result<()> {
+        let quote = |text: &str| Dialect::Sh.quote(text);
+        let variables: String =
+            environment.iter().map(|(name, value)| format!(" {name}={}", quote(value))).collect();
+        let script = self.home.join("enter");
+        fs::write(
+            &script,
+            format!(
+                "cd {}; clear; exec env -i TERM=\"$TERM\"{variables} {} -l\n",
+                quote(&self.home.to_string_lossy()),
+                self.shell
+            ),
+        )?;
+        self.looks(|look| look.activity == State::Prompt).await?;
+        Ok(self.terminal.send_line(&format!(" exec sh {}", script.display())).await?)
+    }
+
+    pub(super) fn permit<Order>(&self, order: Order) -> Permit<Order> {
+        self.rehearsal.permit(order)
+    }
+
+    /// Returns the terminal that it was using.
+    pub(super) fn move_to(&mut self, terminal: Terminal) -> Terminal {
+        self.left.push_mut(std::mem::replace(&mut self.terminal, terminal)).clone()
+    }
+
+    pub(super) async fn type_in(&self, typing: Typing) -> Result<Typed, Failure> {
+        let terminal = self.terminal.refreshed().await?;
+        let (look, owner) = (terminal.settled_look().await?, terminal.id.shell);
+        let patience = Duration::from_secs(5);
+        let order =
+            order::Type { terminal, look, typing, owner, patience, last_check: &|_| Ok(()) };
+        self.terminals.type_in(self.permit(order)).await
+    }
+
+    pub(super) async fn keys(&self, text: &str, keys: &[&str]) -> Result<Ran> {
+        let keys: Vec<String> = keys.iter().map(ToString::to_string).collect();
+        let input = Input::new(text, &keys).map_err(anyhow::Error::msg)?;
+        let check = order::CheckDraft(self.terminal.clone(), self.terminal.settled_look().await?);
+        let draft = self.terminals.check_draft(self.permit(check)).await?;
+        match self.type_in(Typing::Keys { input, draft }).await? {
+            Typed::Command(run) => self.finish(&run).await,
+            Typed::Keys(ran) => Ok(ran),
         }
     }
 
-    pub async fn check(&self, command: &str, output: &str, exit_code: i32) {
-        let ran = self.run(command).await;
-        let found = (&*ran.output, ran.exit_code, ran.truncated);
-        assert_eq!(found, (output, Some(exit_code), false), "{command}\n{}", self.text().await);
+    pub(super) async fn start(&self, command: &str) -> Result<Arc<Run>> {
+        match self.type_in(Typing::Command(command.into())).await? {
+            Typed::Command(run) => Ok(run),
+            Typed::Keys(_) => bail!("the shell was not at its prompt for {command}"),
+        }
     }
 
-    pub async fn person_types(&self, keys: &str) {
-        self.keyboard.send_keys(&self.terminal.tab, keys).await.unwrap();
+    pub(super) async fn finish(&self, run: &Run) -> Result<Ran> {
+        tokio::time::timeout(DEADLINE, run.follow(drop)).await.context("the command did not end")
     }
 
-    pub async fn read(&self, lines: Option<usize>) -> String {
+    pub(super) async fn run(&self, command: &str) -> Result<Ran> {
+        self.finish(&*self.start(command).await?).await
+    }
+
+    pub(super) async fn check(&self, command: &str, output: &str, exit_code: i32) -> Result<()> {
+        let ran = self.run(command).await?;
+        same((&*ran.output, ran.exit_code, ran.truncated), (output, Some(exit_code), false))
+            .with_context(|| crate::text::abridged(command, 80))
+    }
+
+    pub(super) async fn person_types(&self, keys: &str) -> Result<()> {
+        let keyboard = self.keyboard.as_ref().ok_or(NeedsKeyboard)?;
+        let tabs = keyboard.list().await.tabs;
+        let tab = tabs.iter().find(|tab| tab.tty == self.terminal.id.tty).context("no such tab")?;
+        Ok(keyboard.send_keys(tab, keys).await?)
+    }
+
+    /// What the kernel does when the person presses Ctrl-C.
+    pub(super) fn person_interrupts(&self) -> Result<()> {
+        Ok(os::signal_group(self.terminal.look()?.foreground.group, Signal::INT)?)
+    }
+
+    pub(super) async fn read(&self, lines: Option<usize>) -> Result<Reading, Failure> {
         let order =
             order::Read(self.terminal.clone(), Range { lines, max_bytes: 1 << 20, since: None });
-        self.terminals
-            .read(Permit::for_test(order))
-            .await
-            .map_or_else(|failure| failure.message, |read| read.text)
+        self.terminals.read(self.permit(order)).await
     }
 
-    pub async fn text(&self) -> String {
-        self.read(None).await
+    pub(super) async fn text(&self) -> String {
+        self.read(None).await.map_or_else(|failure| failure.message, |read| read.text)
     }
 
-    pub async fn sees(&self, wanted: &str) {
+    pub(super) async fn sees(&self, wanted: &str) -> Result<()> {
         let (began, backoff) = (std::time::Instant::now(), poll::Backoff::new());
         while !self.text().await.contains(wanted) {
-            assert!(began.elapsed() < DEADLINE, "no {wanted:?} in:\n{}", self.text().await);
+            ensure!(began.elapsed() < DEADLINE, "{wanted:?} did not appear");
             backoff.pause().await;
         }
+        Ok(())
     }
 
-    pub async fn looks(&self, is_wanted: impl Fn(&Look) -> bool) {
+    pub(super) async fn looks(&self, is_wanted: impl Fn(&Look) -> bool) -> Result<()> {
         let found = poll::until(DEADLINE, || self.terminal.look().ok().filter(&is_wanted)).await;
-        assert!(found.is_some(), "{:?}\n{}", self.terminal.look(), self.text().await);
-    }
-
-    pub async fn becomes(&self, state: State) {
-        self.looks(|look| look.activity == state).await;
-    }
-}
-
-/// A back end cut down to what Terminal.app offers: no stream, no keys without Return, no word of
-/// the screen's mode, and only ever the whole history.
-struct Polled(Arc<dyn Backend>);
-
-#[async_trait]
-impl Backend for Polled {
-    fn kind(&self) -> BackendKind {
-        BackendKind::TerminalApp
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities::default()
-    }
-
-    async fn list(&self) -> Listing {
-        self.0.list().await
-    }
-
-    async fn describe(&self, tab: &Tab) -> Result<Tab, Failure> {
-        Ok(Tab { on_alternate_screen: false, ..self.0.describe(tab).await? })
-    }
-
-    async fn read(&self, tab: &Tab, _: Option<usize>) -> Result<Screen, Failure> {
-        self.0.read(tab, None).await
-    }
-
-    async fn send_line(&self, tab: &Tab, line: &str) -> Result<(), Failure> {
-        assert!(line.len() < 1024, "macOS would cut this line: {line}");
-        self.0.send_line(tab, line).await
-    }
-
-    async fn clear(&self, tab: &Tab) -> Result<(), Failure> {
-        self.0.clear(tab).await
-    }
-
-    async fn open(&self, cwd: &Path) -> Result<Tab, Failure> {
-        self.0.open(cwd).await
-    }
-
-    async fn close(&self, tab: &Tab) -> Result<(), Failure> {
-        self.0.close(tab).await
+        found.map(drop).with_context(|| format!("the terminal stayed {:?}", self.terminal.look()))
     }
 }

@@ -4,7 +4,9 @@
 //! |---|---|---|
 //! | `PID` | the daemon, to arm the hook | `NONCE MODE` |
 //! | `PID.NONCE` | the hook | one event a line |
-//! | `PID.NONCE.run` | the daemon | a command that cannot be typed |
+//! | `PID.run` | the daemon | a command that cannot be typed |
+//! | `PID.NONCE.line` | the hook, in `quote` mode | the line being edited |
+//! | `PID.SHELL.hooked` | the hook, as it loads | how it can be asked about that line |
 //!
 //! Files, unlike a pipe, can never block the person's shell when the daemon is gone.
 
@@ -12,21 +14,20 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use serde::{Deserialize, Serialize};
-
 use crate::files;
 use crate::terminal::poll;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
-    Loaded(Asking),
+    /// fish's `read` has shown its prompt.
+    Reading,
     Line(Line),
     /// A prompt is about to be drawn, after a command that ended with this code.
     Exit(i32),
 }
 
 /// How a hook can be asked about the line being edited.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Asking {
     ByKey,
     BySignal,
@@ -37,6 +38,8 @@ pub enum Asking {
 pub enum Line {
     Empty,
     Typed,
+    /// Like `Typed`, but more keys would not simply be added to it.
+    Midline,
     /// A command is reading the keys, not the shell's prompt.
     Busy,
     /// The prompt is not finished, so keys that were typed ahead have not been read.
@@ -44,30 +47,58 @@ pub enum Line {
     Unsure,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Go,
+    /// The hook keeps the next prompt back until [`Channel::release`].
+    Hold,
+    /// Asked about the line, the hook also gives its text.
+    Quote,
+}
+
 /// One exchange with one shell. Dropping it disarms the hook and removes its files.
 pub struct Channel {
     pointer: PathBuf,
     events: PathBuf,
+    pub id: u32,
     pub nonce: String,
 }
 
 impl Channel {
-    /// With `hold`, the hook keeps the next prompt back until [`Channel::release`].
-    pub fn arm(dir: &Path, pid: u32, hold: bool) -> io::Result<Self> {
-        let nonce = format!("{:08x}", uuid::Uuid::new_v4().as_fields().0);
+    pub fn arm(dir: &Path, pid: u32, mode: Mode) -> io::Result<Self> {
+        let id = uuid::Uuid::new_v4().as_fields().0;
+        let nonce = format!("{id:08x}");
         let channel = Self {
             pointer: dir.join(pid.to_string()),
             events: dir.join(format!("{pid}.{nonce}")),
+            id,
             nonce,
         };
         files::write_private(&channel.events, "")?;
-        let mode = if hold { "hold" } else { "go" };
+        let mode = match mode {
+            Mode::Go => "go",
+            Mode::Hold => "hold",
+            Mode::Quote => files::write_private(&channel.line_path(), "").map(|()| "quote")?,
+        };
         files::write_private(&channel.pointer, &format!("{} {mode}\n", channel.nonce))?;
         Ok(channel)
     }
 
     pub fn script_path(&self) -> PathBuf {
-        self.events.with_added_extension("run")
+        self.pointer.with_added_extension("run")
+    }
+
+    fn line_path(&self) -> PathBuf {
+        self.events.with_added_extension("line")
+    }
+
+    pub fn quoted_line(&self) -> String {
+        fs::read_to_string(self.line_path()).unwrap_or_default()
+    }
+
+    pub fn is_reading(&self) -> bool {
+        self.exit_code().is_none()
+            && self.find(|event| (event == Event::Reading).then_some(())).is_some()
     }
 
     pub fn find<T>(&self, pick: impl FnMut(Event) -> Option<T>) -> Option<T> {
@@ -88,11 +119,16 @@ impl Channel {
     }
 
     pub fn release(&self) {
-        if fs::read_to_string(&self.pointer).is_ok_and(|armed| armed.starts_with(&self.nonce)) {
-            let _ = fs::remove_file(&self.pointer);
+        if fs::remove_file(&self.events).is_err() {
+            return;
         }
-        let _ = fs::remove_file(&self.events);
-        let _ = fs::remove_file(self.script_path());
+        let _ = fs::remove_file(self.line_path());
+        // The hook empties the pointer when it has finished. Another nonce is a later exchange's.
+        let is_ours = |armed: String| armed.is_empty() || armed.starts_with(&self.nonce);
+        if fs::read_to_string(&self.pointer).is_ok_and(is_ours) {
+            let _ = fs::remove_file(&self.pointer);
+            let _ = fs::remove_file(self.script_path());
+        }
     }
 }
 
@@ -104,9 +140,8 @@ impl Drop for Channel {
 
 fn parse(line: &str) -> Option<Event> {
     Some(match line {
-        "key" => Event::Loaded(Asking::ByKey),
-        "signal" => Event::Loaded(Asking::BySignal),
-        "blind" => Event::Loaded(Asking::Never),
+        "reading" => Event::Reading,
+        "midline" => Event::Line(Line::Midline),
         "empty" => Event::Line(Line::Empty),
         "typed" => Event::Line(Line::Typed),
         "busy" => Event::Line(Line::Busy),

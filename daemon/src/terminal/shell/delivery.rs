@@ -1,5 +1,7 @@
 //! How a command reaches the shell: typed as it is, or through a private file.
 
+use unicode_width::UnicodeWidthStr;
+
 use super::Dialect;
 use crate::text;
 
@@ -52,13 +54,26 @@ pub fn can_be_typed(command: &str, dialect: Dialect) -> bool {
         })
 }
 
-/// A script that shows `command` to the person and then runs it in their shell.
-pub fn script(command: &str, dialect: Dialect, nonce: &str) -> String {
+/// `command` as the person is shown it.
+pub fn echo(command: &str) -> String {
+    command.split('\n').map(text::visible).collect::<Vec<_>>().join("\n")
+}
+
+/// What erases `line` once it has been entered after `prompt`, and leaves the cursor where it began.
+pub fn eraser(prompt: &str, line: &str, columns: usize) -> String {
+    // The screen does not show the space that most prompts end with.
+    let start = prompt.width() + usize::from(!prompt.is_empty());
+    let rows_up = 1 + (start % columns + line.len()).saturating_sub(1) / columns;
+    format!("\\033[{rows_up}A\\033[{}G\\033[J", start % columns + 1)
+}
+
+/// A script that puts `command` on the screen in the place of the line that ran the script, and
+/// then runs it in the person's shell.
+pub fn script(command: &str, dialect: Dialect, nonce: &str, eraser: &str) -> String {
     let escape = if dialect == Dialect::Fish { "" } else { "\\" };
-    let shown: Vec<String> = command.split('\n').map(text::visible).collect();
     format!(
-        "{escape}printf '%s\\n\\033]7713;begin;{nonce}\\007' {} >/dev/tty\neval {}\n__termgate_install\n",
-        dialect.quote(&shown.join("\n")),
+        "__termgate_forget\n{escape}printf '{eraser}%s\\n\\033]7713;begin;{nonce}\\007' {} >/dev/tty\neval {}\n__termgate_install\n",
+        dialect.quote(&echo(command)),
         // The space keeps a leading dash from being read as an option of `eval`.
         dialect.quote(&format!(" {command}")),
     )

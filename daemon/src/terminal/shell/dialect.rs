@@ -5,7 +5,10 @@ use std::path::Path;
 use crate::os::{self, Process};
 use crate::policy::Syntax;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 pub enum Dialect {
     Bash,
     Zsh,
@@ -35,6 +38,10 @@ impl Dialect {
             "sh" | "dash" | "ash" | "ksh" | "mksh" => Some(Self::Sh),
             _ => None,
         }
+    }
+
+    pub fn of_login() -> Option<Self> {
+        Self::named(std::env::var("SHELL").ok()?.rsplit('/').next()?)
     }
 
     /// `None` unless the process is a shell that takes its commands from a person, rather than
@@ -79,10 +86,10 @@ impl Dialect {
         format!("__termgate_dir={dir}\n{}\n{own}", include_str!("hook.sh"))
     }
 
-    /// A line that runs `file` in the shell itself. Its leading space keeps it out of most histories.
-    pub(super) fn source_line(self, file: &Path) -> String {
+    /// A line that runs `file`, a quoted word, in the shell itself. Its leading space keeps it out of most histories.
+    pub(super) fn source_line(self, file: &str) -> String {
         let verb = if self == Self::Fish { "source" } else { "." };
-        format!(" {}", self.block(&format!("{verb} {}", self.quote(&file.to_string_lossy()))))
+        format!(" {}", self.block(&format!("{verb} {file}")))
     }
 
     /// `command` in a form that is a syntax error if it lands after a half-typed word.
@@ -94,7 +101,7 @@ impl Dialect {
     }
 
     /// One word that means exactly `text`.
-    pub(super) fn quote(self, text: &str) -> String {
+    pub fn quote(self, text: &str) -> String {
         if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
         {
             return text.into();

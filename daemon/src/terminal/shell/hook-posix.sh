@@ -1,6 +1,9 @@
 # shellcheck shell=sh disable=SC2016
 # Plain sh has no hooks, but it expands PS1 before each prompt.
 
+# Plain sh cannot take a line out of its history.
+__termgate_forget() { :; }
+
 __termgate_install() {
     set -- "$?"
     case ${PS1-} in
@@ -11,4 +14,4 @@ __termgate_install() {
 }
 
 __termgate_install
-__termgate_tell blind
+__termgate_register sh blind

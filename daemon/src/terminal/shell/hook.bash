@@ -35,7 +35,12 @@ __termgate_answer() {
     local before=${PROMPT_COMMAND-}${PS0-}${PS2-}
     __termgate_install
     if [[ -n ${READLINE_LINE-} ]]; then
-        __termgate_tell typed
+        [[ ${__termgate_stage-} != 0 ]] || __termgate_quote "$READLINE_LINE"
+        if [[ $1 == empty && -z ${READLINE_LINE:READLINE_POINT} ]]; then
+            __termgate_tell typed
+        else
+            __termgate_tell midline
+        fi
     elif [[ $before != "$PROMPT_COMMAND$PS0$PS2" ]]; then
         __termgate_tell unsure
     else
@@ -47,6 +52,17 @@ __termgate_answer() {
     fi
 }
 
+# Takes the line that ran one of termgate's files out of the history.
+__termgate_forget() {
+    local last
+    last=$(HISTTIMEFORMAT='' builtin history 1)
+    if [[ $last == *'  { . '*'; }' && ($last == *'$__tg'* || $last == *shell/bash*) ]]; then
+        last=${last#"${last%%[0-9]*}"}
+        builtin history -d "${last%%[!0-9]*}"
+    fi
+}
+
+__termgate_forget
 __termgate_install
 if __termgate_can_answer; then
     # By way of a macro, since a function cannot be run straight from a history search.
@@ -57,7 +73,7 @@ if __termgate_can_answer; then
     # Another key, since bash 4 keeps one function for each key, whatever the keymap.
     bind -m vi-command '"\e[y": "\e[w"'
     bind -m vi-command -x '"\e[w": __termgate_answer unsure'
-    __termgate_tell key
+    __termgate_register bash key
 else
-    __termgate_tell blind
+    __termgate_register bash blind
 fi

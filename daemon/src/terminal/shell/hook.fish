@@ -1,6 +1,14 @@
 # termgate's hook for fish. It does nothing unless the daemon has armed it by writing
 # "NONCE MODE" to a file named after this shell's pid.
 
+# The script for a command that cannot be typed.
+set -g __tg $__termgate_dir/$fish_pid.run
+
+# Tells any daemon, now or later, how this hook can be asked about its line.
+function __termgate_register
+    command sh -c 'umask 077; printf %s "$1" >"$0"' $__termgate_dir/$fish_pid.fish.hooked $argv 2>/dev/null
+end
+
 function __termgate_armed
     test -s $__termgate_dir/$fish_pid
     and read -g __termgate_nonce __termgate_mode <$__termgate_dir/$fish_pid
@@ -33,6 +41,10 @@ function __termgate_postexec --on-event fish_postexec
     end
 end
 
+function __termgate_read --on-event fish_read
+    __termgate_tell reading
+end
+
 function __termgate_prompt --on-event fish_prompt
     # `read` has a prompt of its own.
     test "$__termgate_stage" = drawing
@@ -48,7 +60,15 @@ function __termgate_answer --on-signal URG
         # fish runs this handler between the commands of its prompt too.
         __termgate_tell drawing
     else if test -n "$line"; or commandline --paging-mode; or commandline --search-mode
-        __termgate_tell typed
+        __termgate_armed; and test $__termgate_mode = quote
+        and printf %s (string join \n -- $line | string collect) >>$__termgate_dir/$fish_pid.$__termgate_nonce.line
+        if test (commandline --cursor) -lt (string length -- "$line")
+            or commandline --paging-mode; or commandline --search-mode
+            or string match -qr '(vi|hybrid)_key\S* (?!insert)' -- "$fish_key_bindings $fish_bind_mode"
+            __termgate_tell midline
+        else
+            __termgate_tell typed
+        end
     else
         # In vi's normal mode, text would be taken as commands.
         if string match -qr 'vi_key|hybrid_key' -- "$fish_key_bindings"
@@ -63,11 +83,15 @@ function __termgate_install
     return $status
 end
 
+# fish keeps no line that starts with a space.
+function __termgate_forget
+end
+
 # fish 3 shows a signal handler the line as it was before the last key. fish 4 drops unknown keys.
 if string match -q '3.*' -- $version
     bind -M default \e\[y __termgate_answer
     bind -M insert \e\[y __termgate_answer
-    __termgate_tell key
+    __termgate_register key
 else
-    __termgate_tell signal
+    __termgate_register signal
 end

@@ -1,7 +1,15 @@
-# shellcheck shell=sh disable=SC2154,SC1001,SC1012
+# shellcheck shell=sh disable=SC2154,SC1001,SC1012,SC2034
 # The part of termgate's hook that sh, bash and zsh share. It does nothing unless the daemon has
 # armed it by writing "NONCE MODE" to a file named after this shell's pid.
 # The backslashes keep the person's aliases out.
+
+# The script for a command that cannot be typed.
+__tg=$__termgate_dir/$$.run
+
+# Tells any daemon, now or later, how the hook in shell $1 can be asked about its line.
+__termgate_register() {
+    (\umask 077 && \printf %s "$2" >|"$__termgate_dir/$$.$1.hooked") 2>/dev/null
+}
 
 __termgate_armed() {
     [ -s "$__termgate_dir/$$" ] &&
@@ -11,6 +19,13 @@ __termgate_armed() {
 __termgate_tell() {
     if __termgate_armed; then
         \printf '%s\n' "$1" >>"$__termgate_dir/$$.$__termgate_nonce"
+    fi
+}
+
+# Gives the text of the line, $1, only if the daemon has put text of its own there.
+__termgate_quote() {
+    if __termgate_armed && [ "$__termgate_mode" = quote ]; then
+        \printf %s "$1" >>"$__termgate_dir/$$.$__termgate_nonce.line"
     fi
 }
 

@@ -16,14 +16,26 @@ __termgate_precmd() {
     __termgate_finish $code
 }
 
+__termgate_history() {
+    [[ $1 != ' { . "$__tg"; }'* ]]
+}
+
+# __termgate_history has already kept the line out.
+__termgate_forget() { :; }
+
 # Safe to repeat, and needed again after anything resets the hook lists.
 __termgate_install() {
     local code=$?
     emulate -L zsh
-    typeset -ga precmd_functions preexec_functions
+    typeset -ga precmd_functions preexec_functions zshaddhistory_functions
+    zshaddhistory_functions=(${zshaddhistory_functions:#__termgate_history} __termgate_history)
     precmd_functions=(__termgate_precmd ${precmd_functions:#__termgate_precmd})
     preexec_functions=(${preexec_functions:#__termgate_preexec} __termgate_preexec)
     return $code
+}
+
+__termgate_takes_text() {
+    [[ $KEYMAP == (main|emacs|viins) && $WIDGET != *(search|argument|quoted|named)* ]]
 }
 
 # SIGURG is ignored by default, so asking a shell that has no hook does no harm.
@@ -33,9 +45,13 @@ TRAPURG() {
     if ! zle || [[ $CONTEXT != (start|cont) ]]; then
         __termgate_tell busy
     elif [[ -n $PREBUFFER$BUFFER ]]; then
-        __termgate_tell typed
-    elif [[ $KEYMAP != (main|emacs|viins) || $WIDGET == *(search|argument|quoted|named)* ]]; then
-        # The line is empty, but keys would not be taken as text.
+        __termgate_quote "$PREBUFFER$BUFFER"
+        if [[ -z $RBUFFER ]] && __termgate_takes_text; then
+            __termgate_tell typed
+        else
+            __termgate_tell midline
+        fi
+    elif ! __termgate_takes_text; then
         __termgate_tell unsure
     else
         __termgate_tell empty
@@ -44,4 +60,4 @@ TRAPURG() {
 }
 
 __termgate_install
-__termgate_tell signal
+__termgate_register zsh signal

@@ -1,20 +1,23 @@
 //! Gets a shell ready for a command: its hook loaded, and nothing half-typed on its line.
 
+mod cancel;
 mod channel;
 mod delivery;
 mod dialect;
+mod draft;
+mod hooks;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use termgate_proto::reply::{Code, Failure};
 
 pub use self::channel::Channel;
-use self::channel::{Asking, Event, Line};
+use self::channel::{Asking, Event, Line, Mode};
 pub use self::delivery::MAX_TYPED_BYTES;
 pub use self::dialect::Dialect;
-use super::backend::Screen;
+pub use self::hooks::Hooks;
 use super::transcript::Marks;
 use super::{Terminal, poll};
 use crate::files;
@@ -26,44 +29,8 @@ const ASK_KEY: &str = "\x1b[y";
 const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
 /// Some prompts run git and more.
 const PROMPT_PATIENCE: Duration = Duration::from_secs(10);
-/// zsh and fish miss an interrupt that comes while they are drawing.
-const CANCEL_ATTEMPTS: u32 = 5;
-const CANCEL_PATIENCE: Duration = Duration::from_millis(400);
 /// A screen unchanged for this long has been drawn.
 const STILL: Duration = Duration::from_millis(40);
-
-/// The folder of hooks and side channels.
-pub struct Hooks {
-    dir: PathBuf,
-}
-
-impl Hooks {
-    pub fn install(dir: PathBuf) -> io::Result<Self> {
-        files::private_dir(&dir)?;
-        let hooks = Self { dir };
-        // An earlier daemon's exchanges are over, but the hooks it loaded are still in place.
-        hooks.remove_files(|name| !name.ends_with(".hooked"));
-        for dialect in [Dialect::Bash, Dialect::Zsh, Dialect::Fish, Dialect::Sh] {
-            files::write_private(&hooks.dir.join(dialect.name()), &dialect.hook(&hooks.dir))?;
-        }
-        Ok(hooks)
-    }
-
-    pub fn forget_dead_shells(&self) {
-        self.remove_files(|name| {
-            let pid = name.split('.').next().and_then(|pid| pid.parse().ok());
-            pid.is_some_and(|pid| os::process(pid).is_none())
-        });
-    }
-
-    fn remove_files(&self, is_stale: impl Fn(&str) -> bool) {
-        for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
-            if is_stale(&entry.file_name().to_string_lossy()) {
-                let _ = fs::remove_file(entry.path());
-            }
-        }
-    }
-}
 
 /// The shell in the foreground of a terminal, at its prompt.
 pub struct Shell<'a> {
@@ -76,55 +43,84 @@ pub struct Shell<'a> {
 /// A line to type, and the channel on which its end will be reported.
 pub struct Prepared {
     pub line: String,
-    /// How many lines of the command are shown between that line and the output.
-    pub shown_lines: usize,
+    /// What will then stand after the prompt.
+    pub echo: String,
     pub marks: Marks,
     pub channel: Channel,
 }
 
 impl Shell<'_> {
-    pub async fn prepare(&self, command: &str, hold_prompt: bool) -> Result<Prepared, Failure> {
-        let is_empty = self.make_ready().await?;
-        let channel = self.arm(hold_prompt)?;
-        let marks = Marks {
-            nonce: channel.nonce.clone(),
-            begin: self.asking().is_some_and(|how| how != Asking::Never),
-        };
-        if delivery::can_be_typed(command, self.dialect) {
-            let line = if is_empty { command.into() } else { self.dialect.block(command) };
-            return Ok(Prepared { line, shown_lines: 0, marks, channel });
+    pub async fn prepare(&self, command: &str) -> Result<Prepared, Failure> {
+        let is_plain = delivery::can_be_typed(command, self.dialect);
+        let (rest, prompt) =
+            match self.draft_leads_to(command).await?.filter(|_| is_plain && self.can_be_asked()) {
+                Some(rest) => (Some(rest), None),
+                None => (None, Some(self.clear_line().await?)),
+            };
+        let streams = self.terminal.capabilities().streams_output;
+        let channel = self.arm(if streams { Mode::Go } else { Mode::Hold })?;
+        let begin = self.asking().is_some_and(|how| how != Asking::Never);
+        let marks = Marks { nonce: channel.nonce.clone(), begin };
+        if is_plain {
+            let echo =
+                if self.can_be_asked() { command.into() } else { self.dialect.block(command) };
+            return Ok(Prepared { line: rest.unwrap_or(&echo).into(), echo, marks, channel });
         }
-        let script = delivery::script(command, self.dialect, &channel.nonce);
+        let line = self.dialect.source_line("\"$__tg\"");
+        let (columns, _) = os::tty_size(&self.terminal.id.tty).unwrap_or((80, 24));
+        let eraser = delivery::eraser(&prompt.unwrap_or_default(), &line, columns);
+        let script = delivery::script(command, self.dialect, &channel.nonce, &eraser);
         files::write_private(&channel.script_path(), &script).map_err(|e| self.unwritable(e))?;
-        Ok(Prepared {
-            line: self.dialect.source_line(&channel.script_path()),
-            shown_lines: command.split('\n').count(),
-            marks,
-            channel,
-        })
+        Ok(Prepared { line, echo: delivery::echo(command), marks, channel })
     }
 
     /// The line must be empty.
     pub async fn load_hook(&self) -> Result<(), Failure> {
-        let channel = self.arm(false)?;
+        let channel = self.arm(Mode::Go)?;
+        let _ = fs::remove_file(self.record());
         let hook = self.hooks.dir.join(self.dialect.name());
+        let hook = self.dialect.quote(&hook.to_string_lossy());
         self.terminal.send_line(&self.dialect.source_line(&hook)).await?;
-        poll::until(PROMPT_PATIENCE, || channel.exit_code()).await;
-        let asking = channel.find(|event| match event {
-            Event::Loaded(asking) => Some(asking),
-            _ => None,
-        });
-        let Some(asking) = asking.filter(|_| channel.exit_code().is_some()) else {
+        let loaded = poll::until(PROMPT_PATIENCE, || channel.exit_code()).await;
+        if loaded.is_none() || !self.has_hook() {
             return Err(self.unresponsive("did not load termgate's hook"));
-        };
-        files::write_private(&self.record(), &serde_json::json!(asking).to_string())
-            .map_err(|e| self.unwritable(e))?;
+        }
         self.await_prompt().await
     }
 
-    /// Returns whether the shell itself has just said that its line is empty.
-    async fn make_ready(&self) -> Result<bool, Failure> {
-        let mut line = self.ask_about_line().await?;
+    /// For a terminal that could not be started there.
+    pub async fn change_folder(&self, folder: &Path) -> Result<(), Failure> {
+        // The comment sends it by file, which keeps it out of the history.
+        let command = format!("cd {} #", self.dialect.quote(&folder.to_string_lossy()));
+        let Prepared { line, channel, .. } = self.prepare(&command).await?;
+        self.terminal.send_line(&line).await?;
+        let code = poll::until(PROMPT_PATIENCE, || channel.exit_code()).await;
+        channel.release();
+        code.filter(|&code| code == 0)
+            .ok_or_else(|| self.unresponsive("did not change its folder"))?;
+        self.await_prompt().await?;
+        self.terminal.await_still_screen(STILL).await;
+        Ok(())
+    }
+
+    pub fn has_hook(&self) -> bool {
+        self.asking().is_some()
+    }
+
+    /// Whether the hook can say what is on the line.
+    pub fn can_be_asked(&self) -> bool {
+        match self.asking() {
+            Some(Asking::ByKey) => self.terminal.capabilities().sends_keys,
+            how => how == Some(Asking::BySignal),
+        }
+    }
+
+    /// Cancels what an agent has left on the line, and refuses if the person has typed there.
+    /// Returns the prompt's last line.
+    pub async fn clear_line(&self) -> Result<String, Failure> {
+        let has_draft = self.check_draft().await?.is_some();
+        let mut line = if has_draft { Some(Line::Unsure) } else { self.ask(Mode::Go).await?.0 };
+        self.terminal.set_draft(self.process, None);
         if matches!(line, None | Some(Line::Unsure)) {
             if line.is_some() && self.dialect == Dialect::Fish {
                 // Its hook hears nothing of a cancelled line.
@@ -136,11 +132,11 @@ impl Shell<'_> {
                 self.load_hook().await?;
             }
             // The person may have typed while the new prompt was being drawn.
-            line = self.ask_about_line().await?;
+            line = self.ask(Mode::Go).await?.0;
         }
         let tty = &self.terminal.id.tty;
         match line {
-            Some(Line::Typed) => Err(Failure::new(
+            Some(Line::Typed | Line::Midline) => Err(Failure::new(
                 Code::Busy,
                 format!(
                     "the person has typed something at the prompt of {tty}, and it was left alone"
@@ -152,39 +148,45 @@ impl Shell<'_> {
                 format!("the shell in {tty} is busy, or a command there is waiting for input"),
                 "Call terminal_read to see it, or use terminal_new_tab",
             )),
-            _ => Ok(line == Some(Line::Empty)),
+            _ => {
+                let screen = self.terminal.screen(Some(0)).await?;
+                self.terminal.set_bare_prompt(&screen);
+                Ok(screen.left_of_last_line().into())
+            }
         }
     }
 
-    /// `None` if there is no hook, and `Unsure` if it cannot be asked.
-    async fn ask_about_line(&self) -> Result<Option<Line>, Failure> {
-        let by_key = match self.asking() {
-            Some(Asking::BySignal) => false,
-            Some(Asking::ByKey) if self.terminal.capabilities().sends_keys => true,
-            other => return Ok(other.map(|_| Line::Unsure)),
-        };
+    /// `None` if there is no hook, and `Unsure` if it cannot be asked. In `Mode::Quote` the line's
+    /// text comes too.
+    async fn ask(&self, mode: Mode) -> Result<(Option<Line>, String), Failure> {
+        if !self.can_be_asked() {
+            return Ok((self.asking().map(|_| Line::Unsure), String::new()));
+        }
+        let by_key = self.asking() == Some(Asking::ByKey);
         let (deadline, backoff) = (Instant::now() + PROMPT_PATIENCE, poll::Backoff::new());
         // fish looks ready while it draws its prompt, so the first question may be answered late,
         // and ahead of what the person typed in the meantime.
         let mut needs_confirming = self.dialect == Dialect::Fish;
         loop {
-            let channel = self.arm(false)?;
+            let channel = self.arm(mode)?;
             // A key waits its turn behind the person's. A signal does not.
             let has_keys_to_read = || !by_key && os::has_unread_input(&self.terminal.id.tty);
             let asked_early = has_keys_to_read();
             match by_key {
-                true => self.terminal.backend.send_keys(&self.terminal.tab, ASK_KEY).await?,
+                true => self.terminal.send_keys(ASK_KEY).await?,
                 false => self.signal(Signal::URG)?,
             }
             // A shell that is waiting for a program in its prompt answers only afterwards.
-            let in_prompt = self.terminal.look().is_ok_and(|look| !look.is_alone);
+            let in_prompt = self.terminal.look().is_ok_and(|look| !look.is_alone());
             let patience = if in_prompt { PROMPT_PATIENCE } else { ANSWER_PATIENCE };
             let answer = channel.wait(patience, |event| match event {
                 Event::Line(line) => Some(line),
                 _ => None,
             });
             let answer = match answer.await {
-                Some(Line::Empty | Line::Typed) if asked_early || has_keys_to_read() => {
+                Some(Line::Empty | Line::Typed | Line::Midline)
+                    if asked_early || has_keys_to_read() =>
+                {
                     Some(Line::Drawing)
                 }
                 Some(Line::Empty) if std::mem::take(&mut needs_confirming) => continue,
@@ -193,69 +195,10 @@ impl Shell<'_> {
             if answer != Some(Line::Drawing) || Instant::now() > deadline {
                 // bash leaves its line editor to run a binding.
                 self.await_prompt().await?;
-                return Ok(answer);
+                return Ok((answer, channel.quoted_line()));
             }
             backoff.pause().await;
         }
-    }
-
-    /// Whether the hook saw the new prompt.
-    async fn cancel_line_with_hook(&self) -> Result<bool, Failure> {
-        let channel = self.arm(false)?;
-        for attempt in 0..CANCEL_ATTEMPTS {
-            self.interrupt().await?;
-            if poll::until(CANCEL_PATIENCE, || channel.exit_code()).await.is_some() {
-                if attempt > 0 {
-                    // The earlier interrupt may only have been slow, and another prompt may follow.
-                    self.terminal.await_still_screen(CANCEL_PATIENCE).await;
-                }
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// The only proof is a new prompt on the screen. A shell can be set to ignore the interrupt.
-    async fn cancel_line_without_hook(&self) -> Result<(), Failure> {
-        // fish shows no sign of cancelling an empty line, and nothing makes it ignore the interrupt.
-        let fish = self.dialect == Dialect::Fish;
-        let patience = if fish { STILL } else { CANCEL_PATIENCE };
-        if fish {
-            // It is in raw mode even while its prompt runs programs, which the interrupt would hit.
-            poll::until(ANSWER_PATIENCE, || self.terminal.look().ok().filter(|look| look.is_alone))
-                .await;
-        }
-        self.terminal.await_still_screen(STILL).await;
-        let before = self.terminal.screen(Some(0)).await?;
-        // A change in the last line alone could be the person typing on.
-        let above_last = |screen: &Screen| {
-            (screen.rows_above, screen.lines.split_last().map(|(_, above)| above.to_vec()))
-        };
-        let mut cancelled = false;
-        for _ in 0..CANCEL_ATTEMPTS {
-            self.interrupt().await?;
-            cancelled = self
-                .terminal
-                .screen_becomes(patience, |now| above_last(now) != above_last(&before))
-                .await?;
-            if cancelled {
-                break;
-            }
-        }
-        if !cancelled && !fish {
-            return Err(self.unresponsive("ignored Ctrl-C, so its line may not be empty"));
-        }
-        // Keys that arrive while the shell is still cancelling are thrown away with the line.
-        self.terminal.await_still_screen(STILL).await;
-        self.await_prompt().await
-    }
-
-    /// Does what Ctrl-C does, on any back end. Half-typed text stays on the screen.
-    async fn interrupt(&self) -> Result<(), Failure> {
-        // The person may have started something since the gate looked.
-        self.await_prompt().await?;
-        let _ = os::discard_input(&self.terminal.id.tty);
-        self.signal(Signal::INT)
     }
 
     async fn await_prompt(&self) -> Result<(), Failure> {
@@ -274,19 +217,23 @@ impl Shell<'_> {
             .map_err(|error| self.unresponsive(&format!("cannot be signalled ({error})")))
     }
 
-    fn arm(&self, hold: bool) -> Result<Channel, Failure> {
-        Channel::arm(&self.hooks.dir, self.process.pid, hold).map_err(|e| self.unwritable(e))
+    fn arm(&self, mode: Mode) -> Result<Channel, Failure> {
+        Channel::arm(&self.hooks.dir, self.process.pid, mode).map_err(|e| self.unwritable(e))
     }
 
     /// `None` if this shell has no hook yet.
     fn asking(&self) -> Option<Asking> {
-        serde_json::from_slice(&fs::read(self.record()).ok()?).ok()
+        match &*fs::read_to_string(self.record()).ok()? {
+            "key" => Some(Asking::ByKey),
+            "signal" => Some(Asking::BySignal),
+            "blind" => Some(Asking::Never),
+            _ => None,
+        }
     }
 
-    /// Exists once this shell has the hook, so that a restarted daemon need not load it again.
+    /// Only a claim, which outlives an `exec`. A hook that does not answer is loaded again.
     fn record(&self) -> PathBuf {
-        let ProcessId { pid, started } = self.process;
-        self.hooks.dir.join(format!("{pid}.{started:x}.{}.hooked", self.dialect.name()))
+        self.hooks.dir.join(format!("{}.{}.hooked", self.process.pid, self.dialect.name()))
     }
 
     fn unresponsive(&self, what: &str) -> Failure {

@@ -21,8 +21,10 @@ use termgate_proto::values::BackendKind;
 use self::pane::{Address, Format};
 use self::protocol::{quote, quote_format_literal};
 use self::server::Server;
-use super::backend::{self, Backend, Capabilities, ERASE_ALL, Listing, Screen, Tab};
-use super::poll;
+use super::backend::{
+    self, Backend, Capabilities, ERASE_ALL, Listing, Opened, Opening, Screen, Tab,
+};
+use super::shell::Dialect;
 use super::tap::Tap;
 use crate::os;
 
@@ -167,16 +169,7 @@ impl Backend for Tmux {
 
     async fn clear(&self, tab: &Tab) -> Result<(), Failure> {
         // `send-keys -R` would also reset the modes that the running program has set.
-        // A write is turned down while another process is in the middle of one.
-        let write = || os::write_to_screen(&tab.tty, ERASE_ALL).ok();
-        poll::until(Duration::from_secs(1), write).await.ok_or_else(|| {
-            let message = format!("{} takes no output", tab.tty);
-            Failure::new(
-                Code::BackendFailed,
-                message,
-                "If Ctrl-S has frozen it, press Ctrl-Q there",
-            )
-        })?;
+        backend::print(&tab.tty, ERASE_ALL).await?;
         // tmux reads that in its own time. A program that keeps printing never leaves it blank.
         for _ in 0..50 {
             if self.read(tab, Some(0)).await?.lines.is_empty() {
@@ -190,7 +183,7 @@ impl Backend for Tmux {
             .map(drop)
     }
 
-    async fn open(&self, cwd: &Path) -> Result<Tab, Failure> {
+    async fn open(&self, opening: &Opening) -> Result<Opened, Failure> {
         let (panes, faults) = self.panes().await;
         let Some((neighbour, _)) = panes.into_iter().max_by_key(|(_, used)| *used) else {
             let hint = "Start tmux, or use backend \"builtin\"";
@@ -198,20 +191,42 @@ impl Backend for Tmux {
             return Err(faults.into_iter().next().unwrap_or(absent));
         };
         let (server, format) = (self.server(&neighbour)?, Format::new());
+        let session = Address::of(&neighbour).session;
+        let shell = format!(
+            "display-message -p -t '{session}:' '#{{b:default-shell}}#{{default-command}}'"
+        );
+        let is_zsh = Dialect::named(&server.read(&shell).await?.concat()) == Some(Dialect::Zsh);
+        let variables: String = (opening.zsh_environment.iter().filter(|_| is_zsh))
+            .map(|(name, value)| format!(" -e {}", quote(&format!("{name}={value}"))))
+            .collect();
         let command = format!(
-            "new-window -d -P -t '{}:' -c {} {}",
-            Address::of(&neighbour).session,
-            quote_format_literal(&cwd.to_string_lossy()),
+            "new-window -d -P -t '{session}:'{variables} -c {} {}",
+            quote_format_literal(&opening.cwd.to_string_lossy()),
             format.argument(),
         );
         let opened = format.parse(&server.socket, &server.write(&command).await?).pop();
-        opened.map(|(tab, _)| tab).ok_or_else(|| {
+        opened.map(|(tab, _)| tab.into()).ok_or_else(|| {
             let hint = "Check default-shell and default-command in the person's tmux.conf";
             Failure::new(Code::BackendFailed, "the new tmux window closed at once", hint)
         })
     }
 
-    async fn close(&self, tab: &Tab) -> Result<(), Failure> {
-        self.server(tab)?.write(&format!("kill-pane -t {}", Address::of(tab).pane)).await.map(drop)
+    async fn reveal(&self, tab: &Tab) -> Result<(), Failure> {
+        let (server, pane) = (self.server(tab)?, Address::of(tab).pane);
+        let clients = server
+            .read("list-clients -F '#{client_control_mode} #{client_activity} #{client_name}'")
+            .await?;
+        let latest = clients.iter().filter_map(|line| line.strip_prefix("0 ")).max();
+        server.write(&format!("select-window -t {pane} ; select-pane -t {pane}")).await?;
+        let Some((_, client)) = latest.and_then(|line| line.split_once(' ')) else {
+            let message = format!("no window is attached to {}", tab.name);
+            return Err(Failure::new(Code::Unsupported, message, "Run `tmux attach` to see it"));
+        };
+        server.write(&format!("switch-client -c {} -t {pane}", quote(client))).await.map(drop)
+    }
+
+    async fn close(&self, tab: &Tab) -> Result<Option<String>, Failure> {
+        self.server(tab)?.write(&format!("kill-pane -t {}", Address::of(tab).pane)).await?;
+        Ok(None)
     }
 }

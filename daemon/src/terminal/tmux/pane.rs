@@ -6,7 +6,7 @@ use termgate_proto::values::Tty;
 
 use crate::terminal::backend::Tab;
 
-const FIELDS: [&str; 16] = [
+const FIELDS: [&str; 18] = [
     "pane_id",
     "pane_tty",
     "pane_pid",
@@ -15,6 +15,8 @@ const FIELDS: [&str; 16] = [
     "pane_active",
     "pane_in_mode",
     "alternate_on",
+    "keypad_cursor_flag",
+    "cursor_x",
     "session_id",
     "session_name",
     "session_activity",
@@ -74,6 +76,8 @@ fn pane(socket: &Path, values: &[&str; FIELDS.len()]) -> Option<(Tab, u64)> {
         active,
         in_mode,
         alternate,
+        arrows,
+        column,
         session,
         session_name,
         used,
@@ -97,6 +101,8 @@ fn pane(socket: &Path, values: &[&str; FIELDS.len()]) -> Option<(Tab, u64)> {
         selected: active == "1" && window_active == "1",
         in_copy_mode: in_mode != "0",
         on_alternate_screen: alternate == "1",
+        application_arrows: arrows == "1",
+        cursor_column: column.parse().ok(),
     };
     (dead == "0").then_some((tab, used.parse().unwrap_or(0)))
 }

@@ -1,0 +1,229 @@
+//! Consent given ahead of time. Stored as JSON, so this is a file format.
+
+use serde::{Deserialize, Serialize};
+use termgate_proto::control::{GrantView, OfferView, Term};
+
+use super::now_ms;
+use crate::audit::{Decider, Digest, Entry, Event};
+use crate::host::Host;
+use crate::os::{self, ProcessId};
+use crate::policy::{self, Scope};
+use crate::terminal::TerminalId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Allows {
+    Commands(Vec<Scope>),
+    Typing { into: ProcessId, program: String },
+}
+
+/// Where a timed grant holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Terminal(TerminalId),
+    /// For headless commands.
+    Folder(String),
+}
+
+/// A grant that the person could give with a request.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    allows: Allows,
+    label: String,
+    warning: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grant {
+    pub id: String,
+    pub allows: Allows,
+    label: String,
+    /// `None` for one that holds always, everywhere and for every host.
+    binding: Option<Binding>,
+    created_at: i64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Binding {
+    host: Host,
+    place: Place,
+    deadline: Option<Deadline>,
+}
+
+/// By both clocks, so that neither a changed time nor a laptop's sleep extends it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Deadline {
+    wall_ms: i64,
+    uptime_ms: i64,
+}
+
+impl From<policy::Offer> for Offer {
+    fn from(policy::Offer { scopes, label, warning, .. }: policy::Offer) -> Self {
+        Self { allows: Allows::Commands(scopes), label, warning }
+    }
+}
+
+impl Offer {
+    pub fn typing(into: ProcessId, program: &str) -> Self {
+        Self {
+            allows: Allows::Typing { into, program: program.into() },
+            label: format!("typing into {program}"),
+            warning: Some(format!("The agent can then do all that {program} can, unasked.")),
+        }
+    }
+
+    /// Stands for all that the person is shown, so that an answer cannot be taken for another offer.
+    pub fn key(&self) -> String {
+        Digest::of(format!("{self:?}")).sha256.to_string()[..12].into()
+    }
+
+    pub fn permits(&self, term: Term) -> bool {
+        match (term, &self.allows) {
+            (Term::Always, Allows::Commands(scopes)) => scopes.iter().all(Scope::can_be_permanent),
+            (Term::Always, Allows::Typing { .. }) => false,
+            (Term::Seconds(seconds), _) => (1..=Term::MAX_SECONDS).contains(&seconds),
+            (Term::WhileOpen, _) => true,
+        }
+    }
+
+    pub fn view(&self, place: &Place) -> OfferView {
+        OfferView {
+            key: self.key(),
+            label: self.label.clone(),
+            scope: self.allows.scope(),
+            warning: self.warning.clone(),
+            until: self.allows.until(place),
+            can_be_permanent: self.permits(Term::Always),
+        }
+    }
+
+    pub fn take(self, term: Term, host: &Host, place: Place) -> Grant {
+        let deadline = match term {
+            Term::Seconds(seconds) => {
+                let ms = i64::from(seconds) * 1000;
+                Some(Deadline { wall_ms: now_ms() + ms, uptime_ms: os::uptime_ms() + ms })
+            }
+            Term::WhileOpen | Term::Always => None,
+        };
+        Grant {
+            id: format!("{:08x}", uuid::Uuid::new_v4().as_fields().0),
+            allows: self.allows,
+            label: self.label,
+            binding: (term != Term::Always).then(|| Binding {
+                host: host.clone(),
+                place,
+                deadline,
+            }),
+            created_at: now_ms(),
+        }
+    }
+}
+
+impl Allows {
+    /// Each completes "Allow".
+    fn scope(&self) -> Vec<String> {
+        match self {
+            Self::Commands(scopes) => scopes.iter().map(ToString::to_string).collect(),
+            Self::Typing { into, program } => {
+                vec![format!("typing anything into {program} (pid {})", into.pid)]
+            }
+        }
+    }
+
+    /// What ends it, if no clock does.
+    fn until(&self, place: &Place) -> String {
+        match (self, place) {
+            (Self::Typing { program, .. }, _) => format!("until {program} exits"),
+            (_, Place::Terminal(_)) => "until the terminal closes".into(),
+            (_, Place::Folder(_)) => "until the host exits".into(),
+        }
+    }
+}
+
+impl Grant {
+    pub fn has_ended(&self) -> bool {
+        let Some(Binding { host, place, deadline }) = &self.binding else { return false };
+        deadline.is_some_and(|it| now_ms() >= it.wall_ms || os::uptime_ms() >= it.uptime_ms)
+            || !host.process.is_alive()
+            || matches!(place, Place::Terminal(terminal) if !terminal.shell.is_alive())
+            || matches!(self.allows, Allows::Typing { into, .. } if !into.is_alive())
+    }
+
+    pub fn holds_for(&self, host: &Host, place: &Place) -> bool {
+        let is_bound_here = |it: &Binding| it.host.process == host.process && it.place == *place;
+        self.binding.as_ref().is_none_or(is_bound_here) && !self.has_ended()
+    }
+
+    pub fn is_bound_to(&self, terminal: &TerminalId) -> bool {
+        matches!(&self.binding, Some(Binding { place: Place::Terminal(it), .. }) if it == terminal)
+    }
+
+    pub fn view(&self) -> GrantView {
+        let binding = self.binding.as_ref();
+        let (tty, folder) = match binding.map(|it| &it.place) {
+            Some(Place::Terminal(terminal)) => (Some(terminal.tty.clone()), None),
+            Some(Place::Folder(folder)) => (None, Some(folder.clone())),
+            None => (None, None),
+        };
+        GrantView {
+            id: self.id.clone(),
+            label: self.label.clone(),
+            scope: self.allows.scope(),
+            host: binding.map(|it| it.host.to_string()),
+            tty,
+            folder,
+            until: binding.map_or("always".into(), |it| self.allows.until(&it.place)),
+            created_at: self.created_at,
+            expires_at: binding.and_then(|it| it.deadline).map(|deadline| deadline.wall_ms),
+        }
+    }
+
+    pub fn entry(&self, deed: &str, decider: Option<Decider>) -> Entry {
+        let GrantView { id, host, tty, folder, scope, until, expires_at, .. } = self.view();
+        Entry {
+            grant: Some(id),
+            host,
+            tty,
+            cwd: folder,
+            details: Some(
+                serde_json::json!({"scope": scope, "until": until, "expires_at": expires_at}),
+            ),
+            ..Entry::new(deed, Event::Success).decided(decider)
+        }
+    }
+}
+
+/// The grants that hold for one host in one place.
+#[derive(Default)]
+pub struct Held(pub Vec<Grant>);
+
+impl Held {
+    pub fn scopes(&self) -> Vec<Scope> {
+        self.each_scope().map(|(_, scope)| scope.clone()).collect()
+    }
+
+    /// The ids of those that vouch for a verdict reached with [`Held::scopes`].
+    pub fn behind(&self, verdict: &policy::Verdict) -> Vec<String> {
+        let used = verdict.grants().into_iter().filter_map(|index| self.each_scope().nth(index));
+        let mut ids: Vec<String> = used.map(|(grant, _)| grant.id.clone()).collect();
+        ids.dedup();
+        ids
+    }
+
+    pub fn for_typing_into(&self, program: ProcessId) -> Option<String> {
+        let is_it =
+            |grant: &&Grant| matches!(grant.allows, Allows::Typing { into, .. } if into == program);
+        self.0.iter().find(is_it).map(|grant| grant.id.clone())
+    }
+
+    fn each_scope(&self) -> impl Iterator<Item = (&Grant, &Scope)> {
+        self.0.iter().flat_map(|grant| {
+            let scopes = match &grant.allows {
+                Allows::Commands(scopes) => &scopes[..],
+                Allows::Typing { .. } => &[],
+            };
+            scopes.iter().map(move |scope| (grant, scope))
+        })
+    }
+}

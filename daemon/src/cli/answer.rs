@@ -1,0 +1,195 @@
+//! `termgate approve` and `termgate review`. Their connection stays open while they ask, which
+//! keeps agents from typing into this terminal.
+
+use std::collections::HashSet;
+use std::io::{Write, stdout};
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use termgate_proto::control::{Answer, Choice, Control, OfferView, RequestView, Term};
+use termgate_proto::paths::Paths;
+
+use super::keyboard::Keyboard;
+use super::remote::{Daemon, misunderstood};
+use crate::ui::{Card, offer_lines, short_id, term_label, terms};
+
+const CHECK_EVERY: Duration = Duration::from_millis(300);
+/// Keys count only after this long without one, so that typing meant for elsewhere answers nothing.
+const QUIET: Duration = Duration::from_millis(400);
+
+#[derive(clap::Args)]
+pub struct Approve {
+    /// The request's id, or the start of it
+    id: String,
+    /// Also allow this kind of thing here for a while: 10m, 1h, or `open` for as long as the terminal is
+    #[arg(long = "for", value_name = "TIME", conflicts_with = "always")]
+    term: Option<Term>,
+    /// Also allow this kind of command from now on, everywhere
+    #[arg(long)]
+    always: bool,
+    /// Which of the grants on offer, counting from the narrowest
+    #[arg(long, value_name = "NUMBER", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    scope: u8,
+}
+
+pub fn approve(paths: &Paths, Approve { id, term, always, scope }: Approve) -> anyhow::Result<()> {
+    let mut daemon = Daemon::connect(paths)?;
+    let view = match daemon.ask(&Control::Review { id })? {
+        Answer::Review(view) => view,
+        Answer::Done => return Ok(writeln!(stdout(), "Allowed in the dialog.")?),
+        _ => return Err(misunderstood()),
+    };
+    let keyboard = Keyboard::open()?;
+    let mut page = Card::of(&view).page();
+    let grant = match term.or(always.then_some(Term::Always)) {
+        None if view.offers.is_empty() => None,
+        None => {
+            page += &format!("\n\nWith --for or --always, and --scope:\n{}", all_offers(&view));
+            None
+        }
+        Some(term) => {
+            let offer = view.offers.get(usize::from(scope) - 1).with_context(|| {
+                match view.offers.len() {
+                    0 => {
+                        "no grant is on offer for this request; it can only be allowed once".into()
+                    }
+                    _ => format!(
+                        "there is no scope {scope}; these are on offer:\n{}",
+                        all_offers(&view)
+                    ),
+                }
+            })?;
+            ensure!(
+                term != Term::Always || offer.can_be_permanent,
+                "{} can be allowed only for a while; use --for",
+                offer.label
+            );
+            page += &format!(
+                "\n\nThis also allows, {}:\n{}",
+                term_label(term, offer),
+                offer_lines("", offer).join("\n")
+            );
+            Some(Choice { offer: offer.key.clone(), term })
+        }
+    };
+    let answer = keyboard.ask(&format!("{page}\n\nAllow? [y/N] "))?;
+    if !matches!(&*answer.to_lowercase(), "y" | "yes") {
+        bail!(
+            "not allowed; it waits until it expires or you run `termgate deny {}`",
+            short_id(&view)
+        );
+    }
+    daemon.ask(&Control::Approve { id: view.id, grant })?;
+    Ok(writeln!(stdout(), "Allowed.")?)
+}
+
+pub fn review(paths: &Paths) -> anyhow::Result<()> {
+    let mut review = Review { keyboard: Keyboard::open()?, daemon: Daemon::connect(paths)? };
+    let mut seen = HashSet::new();
+    loop {
+        let mut is_announced = false;
+        let next = loop {
+            if let Some(view) =
+                review.daemon.pending()?.into_iter().find(|view| seen.insert(view.id))
+            {
+                break view;
+            }
+            if !std::mem::replace(&mut is_announced, true) {
+                review.keyboard.say("Waiting for requests. Press q to quit.\n")?;
+            }
+            if review.keyboard.key(CHECK_EVERY)?.is_some_and(quits) {
+                return Ok(());
+            }
+        };
+        let outcome = match review.answer(&next) {
+            Ok(None) => return Ok(()),
+            Ok(Some(outcome)) => outcome.into(),
+            Err(error) if review.daemon.pending().is_ok() => {
+                crate::text::visible(&format!("{error:#}"))
+            }
+            Err(error) => return Err(error),
+        };
+        review.keyboard.say(&format!("\n{outcome}\n\n"))?;
+    }
+}
+
+struct Review {
+    keyboard: Keyboard,
+    daemon: Daemon,
+}
+
+impl Review {
+    /// Returns what came of it, or `None` to quit.
+    fn answer(&mut self, view: &RequestView) -> anyhow::Result<Option<&'static str>> {
+        let id = view.id.to_string();
+        let Answer::Review(view) = self.daemon.ask(&Control::Review { id: id.clone() })? else {
+            return Ok(Some("Allowed in the dialog."));
+        };
+        let (rule, page) = ("─".repeat(40), Card::of(&view).page());
+        let (offers, key) = match view.offers.len() {
+            0 => (String::new(), String::new()),
+            1 => (format!("{}\n\n", all_offers(&view)), "  [1] allow for a while".into()),
+            count => {
+                (format!("{}\n\n", all_offers(&view)), format!("  [1-{count}] allow for a while"))
+            }
+        };
+        self.keyboard.say(&format!("{rule}\n{page}\n\n{offers}"))?;
+        while self.keyboard.key(QUIET)?.is_some() {}
+        let question =
+            format!("[y] allow once{key}  [n] deny  [r] deny with a reason  [s] skip  [q] quit ");
+        loop {
+            let deny = |reason| (Control::Deny { id: id.clone(), reason }, "Denied.");
+            let allow = |grant| (Control::Approve { id: view.id, grant }, "Allowed.");
+            let keys: String = "ynrs".chars().chain(('1'..='9').take(view.offers.len())).collect();
+            let (control, outcome) = match self.key(&view, &question, &keys)? {
+                'y' => allow(None),
+                'n' => deny(None),
+                'r' => deny(Some(self.keyboard.ask("\nReason: ")?)),
+                's' => return Ok(Some("Skipped; it still waits.")),
+                key if quits(key) => return Ok(None),
+                digit => match self.term(&view, &view.offers[digit as usize - '1' as usize])? {
+                    Some(choice) => allow(Some(choice)),
+                    None => continue,
+                },
+            };
+            return self.daemon.ask(&control).map(|_| Some(outcome));
+        }
+    }
+
+    fn term(&mut self, view: &RequestView, offer: &OfferView) -> anyhow::Result<Option<Choice>> {
+        let choices: Vec<(char, Term)> = "thoa".chars().zip(terms(offer)).collect();
+        let labels =
+            choices.iter().map(|(key, term)| format!("[{key}] {}  ", term_label(*term, offer)));
+        let question = format!("\n{}[b] back ", labels.collect::<String>());
+        let keys: String = choices.iter().map(|(key, _)| key).chain(&['b']).collect();
+        let key = self.key(view, &question, &keys)?;
+        self.keyboard.say("\n")?;
+        let term = choices.into_iter().find(|(it, _)| *it == key);
+        Ok(term.map(|(_, term)| Choice { offer: offer.key.clone(), term }))
+    }
+
+    /// Waits for one of `keys`, or one that quits. Fails if the request is answered elsewhere.
+    fn key(&mut self, view: &RequestView, question: &str, keys: &str) -> anyhow::Result<char> {
+        self.keyboard.say(question)?;
+        loop {
+            match self.keyboard.key(CHECK_EVERY)? {
+                Some(key) if keys.contains(key) || quits(key) => return Ok(key),
+                _ => ensure!(
+                    self.daemon.pending()?.iter().any(|other| other.id == view.id),
+                    "It was answered elsewhere, withdrawn, or it expired."
+                ),
+            }
+        }
+    }
+}
+
+fn quits(key: char) -> bool {
+    matches!(key, 'q' | '\x03' | '\x04')
+}
+
+fn all_offers(view: &RequestView) -> String {
+    let numbered = (1..)
+        .zip(&view.offers)
+        .flat_map(|(number, offer)| offer_lines(&format!("{number}. "), offer));
+    numbered.collect::<Vec<_>>().join("\n")
+}

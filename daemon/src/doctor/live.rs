@@ -1,0 +1,52 @@
+//! `doctor --live`: the back-end contract, one case at a time, on the person's own terminal apps.
+
+use termgate_proto::check::Check;
+use termgate_proto::reply::Failure;
+use termgate_proto::values::BackendKind;
+
+use crate::gate::Gate;
+use crate::terminal::contract::{CASES, NeedsKeyboard, Rig};
+
+/// The apps that the tests can only model.
+const APPS: [BackendKind; 1] = [BackendKind::TerminalApp];
+/// The shells that every Mac has.
+const SHELLS: [&str; 2] = ["zsh", "bash"];
+
+/// Runs the case numbered `step` for process `pid`. `None` once there are no more.
+pub async fn step(
+    gate: &Gate,
+    pid: u32,
+    step: usize,
+    only: &str,
+) -> Result<Option<Check>, Failure> {
+    let mut apps = Vec::new();
+    for kind in APPS {
+        apps.extend(gate.rehearse(pid, kind)?);
+    }
+    if apps.is_empty() {
+        let check =
+            Check::warning("live", "this system has no terminal app to try", "Run it on a Mac");
+        return Ok((step == 0).then_some(check));
+    }
+    let cases = || CASES.iter().filter(|case| case.name.contains(only));
+    let runs =
+        |app| SHELLS.into_iter().flat_map(move |shell| cases().map(move |case| (app, shell, case)));
+    let Some((app, shell, case)) = (0..apps.len()).flat_map(runs).nth(step) else {
+        return Ok(None);
+    };
+    let (rehearsal, backend) = apps.swap_remove(app);
+    let (name, what) = (format!("{}, {shell}", backend.kind()), case.name.replace('_', " "));
+    Ok(Some(match Rig::run_live(rehearsal, backend, shell, case).await {
+        Ok(()) => Check::ok(name, what),
+        Err(error) if error.is::<NeedsKeyboard>() => Check::warning(
+            name,
+            format!("not tried: {what}"),
+            "Nothing to do; it needs a person's typing",
+        ),
+        Err(error) => Check::failed(
+            name,
+            format!("{what}: {error:#}"),
+            "Mend any failure above; otherwise report this output as a bug",
+        ),
+    }))
+}

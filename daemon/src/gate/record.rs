@@ -1,0 +1,167 @@
+//! Logs the calls that make no request, and shows agents what they may see of the log.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use termgate_proto::reply::{Code, Failure};
+
+use super::decide::Access;
+use super::{Call, Consent, Gate};
+use crate::action::{Action, Outcome, Query};
+use crate::audit::{self, Digest, Entry, Event, Filter, Logged};
+use crate::mask::Masker;
+
+/// What a call is about.
+pub fn subject(action: &Action) -> Entry {
+    match action {
+        Action::Operation(operation) => Entry::default().about(operation),
+        Action::Query(Query::Judge { tty, command }) => Entry {
+            tty: Some(tty.clone()),
+            command: Some(command.clone()),
+            dry_run: true,
+            ..Entry::default()
+        },
+        Action::Collect { id, .. }
+        | Action::Query(Query::Remind { id } | Query::Deny { id, .. }) => {
+            Entry { request_id: Some(*id), ..Entry::default() }
+        }
+        Action::Query(_) => Entry::default(),
+    }
+}
+
+impl Call {
+    pub(super) fn connection(&self) -> String {
+        format!("shim {}", self.shim.process.pid)
+    }
+}
+
+impl Gate {
+    pub fn masker(&self) -> Masker {
+        self.settings.config().mask
+    }
+
+    pub fn record(
+        &self,
+        call: &Call,
+        subject: Entry,
+        outcome: Result<&Outcome, &Failure>,
+    ) -> Result<(), Failure> {
+        let look = subject.tty.as_ref().and_then(|tty| self.terminals.glance(tty));
+        let verdict = match outcome {
+            Ok(Outcome::Verdict(verdict)) => Some(verdict.clone()),
+            // Keys are logged as they were sent, and only the refusal says what they came to.
+            _ if subject.command.is_none()
+                || call.arguments.get("keys").or(call.arguments.get("text")).is_some() =>
+            {
+                None
+            }
+            _ => subject.command.as_ref().map(|command| self.judge(command, look.as_ref(), &[])),
+        };
+        let Entry { timestamp, tool, .. } = Entry::new(&call.tool, Event::Success);
+        let mut entry = Entry {
+            timestamp,
+            tool,
+            host: Some(call.host.to_string()),
+            connection: Some(call.connection()),
+            arguments: Some(call.arguments.clone()),
+            shell: subject
+                .tty
+                .as_ref()
+                .and_then(|tty| self.terminals.last_at(tty))
+                .map(|it| it.id.shell),
+            cwd: look.and_then(|look| look.cwd),
+            duration_ms: Some(call.began.elapsed().as_millis() as u64),
+            read: match outcome {
+                Ok(Outcome::Text(reading)) => Some(Digest::of(&reading.text)),
+                Ok(Outcome::Waited(waited)) => {
+                    waited.reading.as_ref().map(|it| Digest::of(&it.text))
+                }
+                Ok(Outcome::ProcessOutput(it)) => {
+                    Some(Digest::of(it.pages.stdout.text.clone() + &it.pages.stderr.text))
+                }
+                _ => None,
+            },
+            ..subject
+        };
+        if outcome.is_err_and(|failure| failure.code == Code::PasswordPrompt) {
+            // Whatever was meant for a password prompt may be a password.
+            (entry.command, entry.arguments) = (None, None);
+        } else {
+            entry = entry.judged(verdict.as_ref());
+        }
+        let entry = outcome.err().into_iter().fold(entry, Entry::failed);
+        self.store.transact(|tx| tx.log(&entry))
+    }
+
+    /// Logs a change to either of the person's files, however it was made.
+    pub fn note_edited_files(&self) -> Result<(), Failure> {
+        let files = [("safety.json", "policy_changed"), ("config.toml", "config_changed")];
+        let digests = files.map(|(name, _)| Digest::of(self.settings.text(name)));
+        self.store.transact(|tx| {
+            for ((name, deed), digest) in files.into_iter().zip(digests) {
+                let version =
+                    digest.sha256.0.first_chunk().map_or(0, |bytes| i64::from_le_bytes(*bytes));
+                if tx.has_changed(name, version)? {
+                    let details = Some(serde_json::json!({"file": name, "now": digest}));
+                    tx.log(&Entry { details, ..Entry::new(deed, Event::Success) })?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// What other hosts did in a terminal is shown only while that terminal is shared.
+    pub(super) async fn log_for(
+        &self,
+        call: &Call,
+        filter: Filter,
+        count: u32,
+    ) -> Result<Vec<Logged>, Failure> {
+        let mut terminals = self.store.transact(|tx| tx.decided_terminals())?;
+        terminals.extend(self.terminals.last_seen().into_iter().map(|terminal| terminal.id));
+        terminals.retain(|terminal| self.access(terminal) == Ok(Access::Shared));
+        let shared: HashSet<_> = terminals.into_iter().map(|terminal| terminal.shell).collect();
+        let own = call.host.calling_itself(None).to_string();
+        let may_see = move |entry: &Entry| {
+            let is_private = |shell| !shared.contains(&shell);
+            entry.host.as_ref().is_none_or(|host| host.starts_with(&own))
+                || !entry.shell.is_some_and(is_private)
+        };
+        self.store.off_thread(move |store| Ok(store.log_tail(&filter, count, may_see)?)).await
+    }
+
+    /// What agents last did or tried, newest first.
+    pub fn recent_activity(&self) -> Vec<Entry> {
+        const SEARCHED: u32 = 200;
+        let is_news = |entry: &Entry| {
+            let is_step = matches!(
+                entry.outcome,
+                Event::Pending | Event::Joined | Event::Approved | Event::Started
+            );
+            !is_step && !entry.dry_run && (entry.command.is_some() || entry.evidence.is_some())
+        };
+        let entries =
+            self.store.log_tail(&Filter::default(), SEARCHED, |_| true).unwrap_or_default();
+        entries.into_iter().rev().map(|logged| logged.entry).filter(is_news).take(10).collect()
+    }
+
+    pub async fn write_report(&self) -> anyhow::Result<PathBuf> {
+        let folder = self.store.folder().to_owned();
+        let write = move || {
+            let file = folder.join("report.html");
+            audit::report::write(&folder, &Filter::default(), audit::report::DEFAULT_COUNT, &file)
+                .map(|_| file)
+        };
+        tokio::task::spawn_blocking(write).await?
+    }
+
+    pub async fn purge_log(&self, before: Option<i64>, consent: Consent) -> Result<u64, Failure> {
+        // The menu's report is a copy of what is being purged.
+        let _ = std::fs::remove_file(self.store.folder().join("report.html"));
+        self.store.off_thread(move |store| audit::purge(store, before, consent.0)).await
+    }
+
+    pub async fn tidy_log(&self) -> Result<(), Failure> {
+        self.store.off_thread(|store| audit::tidy(store, jiff::Timestamp::now())).await
+    }
+}

@@ -1,0 +1,82 @@
+//! Opens a terminal, and leaves it in the right folder with its hook loaded and its screen clean.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use termgate_proto::reply::{Code, Failure};
+use termgate_proto::values::BackendKind;
+
+use super::backend::{Backend, Opened, Opening};
+use super::{Look, Terminal, Terminals, order, poll, wipe};
+use crate::gate::Permit;
+
+/// How long a new shell gets to read its start-up files.
+const START_PATIENCE: Duration = Duration::from_secs(10);
+
+impl Terminals {
+    /// Also returns how it differs from what was asked for.
+    pub async fn open(
+        &self,
+        permit: Permit<order::Open>,
+    ) -> Result<(Terminal, Option<String>), Failure> {
+        let order::Open { backend, cwd } = permit.redeem();
+        let backend = self.choose_backend(backend).await?;
+        let opening = Opening { cwd, zsh_environment: self.hooks.zsh_environment() };
+        let Opened { tab, mut note } = backend.open(&opening).await?;
+        let exited = || {
+            let hint = "Check the person's login shell and its start-up files";
+            Failure::new(Code::BackendFailed, "the new terminal's shell exited at once", hint)
+        };
+        let terminal = self.remember(backend, tab).ok_or_else(exited)?;
+        let _turn = self.turn(&terminal.id.tty).await;
+        let ready = || Some(terminal.look()).filter(|look| !look.as_ref().is_ok_and(Look::is_busy));
+        let look = poll::until(START_PATIENCE, ready).await.transpose().map_err(|_| exited())?;
+        let prepared = match look {
+            Some(look) => self.prepare(&terminal, &look, &opening.cwd).await,
+            None => Err(Failure::new(Code::Busy, "its shell has not come to a prompt", "")),
+        };
+        if let Err(Failure { message, .. }) = prepared {
+            let fault = format!("It may not be ready, or in that folder: {message}");
+            note = Some(note.map_or(fault.clone(), |note| format!("{note} {fault}")));
+        }
+        Ok((terminal, note))
+    }
+
+    async fn prepare(&self, terminal: &Terminal, look: &Look, cwd: &Path) -> Result<(), Failure> {
+        let Some(shell) = self.shell(terminal, look) else { return Ok(()) };
+        let is_there = look.cwd.as_ref().map(Into::into) == cwd.canonicalize().ok();
+        let is_untouched = shell.has_hook() && is_there;
+        if !shell.has_hook() {
+            shell.load_hook().await?;
+        }
+        if !is_there {
+            shell.change_folder(cwd).await?;
+        }
+        if !is_untouched {
+            wipe(terminal).await?;
+        }
+        terminal.set_bare_prompt(&terminal.screen(Some(0)).await?);
+        Ok(())
+    }
+
+    async fn choose_backend(
+        &self,
+        wanted: Option<BackendKind>,
+    ) -> Result<&Arc<dyn Backend>, Failure> {
+        for (position, backend) in self.backends.iter().enumerate() {
+            let chosen = match wanted {
+                Some(kind) => backend.kind() == kind,
+                None => {
+                    position + 1 == self.backends.len() || !backend.list().await.tabs.is_empty()
+                }
+            };
+            if chosen {
+                return Ok(backend);
+            }
+        }
+        let name = wanted.map_or("terminal".into(), |kind| kind.to_string());
+        let hint = "Use backend \"tmux\" or \"builtin\", or leave it out";
+        Err(Failure::new(Code::Unsupported, format!("there is no {name} on this system"), hint))
+    }
+}

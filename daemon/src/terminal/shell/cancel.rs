@@ -1,0 +1,78 @@
+//! Cancelling whatever is on a shell's line.
+
+use std::time::Duration;
+
+use termgate_proto::reply::Failure;
+
+use super::channel::Mode;
+use super::{ANSWER_PATIENCE, Dialect, STILL, Shell};
+use crate::os::{self, Signal};
+use crate::terminal::backend::Screen;
+use crate::terminal::poll;
+
+/// zsh and fish miss an interrupt that comes while they are drawing.
+const CANCEL_ATTEMPTS: u32 = 5;
+const CANCEL_PATIENCE: Duration = Duration::from_millis(400);
+
+impl Shell<'_> {
+    /// Whether the hook saw the new prompt.
+    pub(super) async fn cancel_line_with_hook(&self) -> Result<bool, Failure> {
+        let channel = self.arm(Mode::Go)?;
+        for attempt in 0..CANCEL_ATTEMPTS {
+            self.interrupt().await?;
+            if poll::until(CANCEL_PATIENCE, || channel.exit_code()).await.is_some() {
+                if attempt > 0 {
+                    // The earlier interrupt may only have been slow, and another prompt may follow.
+                    self.terminal.await_still_screen(CANCEL_PATIENCE).await;
+                }
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The only proof is a new prompt on the screen. A shell can be set to ignore the interrupt.
+    pub(super) async fn cancel_line_without_hook(&self) -> Result<(), Failure> {
+        // fish shows no sign of cancelling an empty line, and nothing makes it ignore the interrupt.
+        let fish = self.dialect == Dialect::Fish;
+        let patience = if fish { STILL } else { CANCEL_PATIENCE };
+        if fish {
+            // It is in raw mode even while its prompt runs programs, which the interrupt would hit.
+            poll::until(ANSWER_PATIENCE, || {
+                self.terminal.look().ok().filter(|look| look.is_alone())
+            })
+            .await;
+        }
+        self.terminal.await_still_screen(STILL).await;
+        let before = self.terminal.screen(Some(0)).await?;
+        // A change in the last line alone could be the person typing on.
+        let above_last = |screen: &Screen| {
+            (screen.rows_above, screen.lines.split_last().map(|(_, above)| above.to_vec()))
+        };
+        let mut cancelled = false;
+        for _ in 0..CANCEL_ATTEMPTS {
+            self.interrupt().await?;
+            cancelled = self
+                .terminal
+                .screen_becomes(patience, |now| above_last(now) != above_last(&before))
+                .await?;
+            if cancelled {
+                break;
+            }
+        }
+        if !cancelled && !fish {
+            return Err(self.unresponsive("ignored Ctrl-C, so its line may not be empty"));
+        }
+        // Keys that arrive while the shell is still cancelling are thrown away with the line.
+        self.terminal.await_still_screen(STILL).await;
+        self.await_prompt().await
+    }
+
+    /// Does what Ctrl-C does, on any back end. Half-typed text stays on the screen.
+    async fn interrupt(&self) -> Result<(), Failure> {
+        // The person may have started something since the gate looked.
+        self.await_prompt().await?;
+        let _ = os::discard_input(&self.terminal.id.tty);
+        self.signal(Signal::INT)
+    }
+}

@@ -1,0 +1,72 @@
+//! Text that an agent has left at a prompt. It counts as the agent's only while it is untouched.
+
+use termgate_proto::reply::{Code, Failure};
+
+use super::Shell;
+use super::channel::{Line, Mode};
+use crate::terminal::input::Draft;
+
+impl Shell<'_> {
+    /// Forgets the draft if the person has since changed, erased or entered it.
+    pub async fn check_draft(&self) -> Result<Option<Draft>, Failure> {
+        let Some(draft) = self.terminal.draft(self.process) else { return Ok(None) };
+        let now = match self.can_be_asked() {
+            true => self.quote_line().await?.filter(|now| now.text == draft.text),
+            false => {
+                let screen = self.terminal.screen(Some(0)).await?;
+                screen.last_line().ends_with(draft.text.trim_end()).then_some(draft)
+            }
+        };
+        self.terminal.set_draft(self.process, now.clone());
+        Ok(now)
+    }
+
+    /// What is left to type, if the draft is the start of `line`.
+    pub(super) async fn draft_leads_to<'a>(
+        &self,
+        line: &'a str,
+    ) -> Result<Option<&'a str>, Failure> {
+        let draft = self.check_draft().await?.filter(|draft| !draft.is_midline);
+        Ok(draft.and_then(|draft| line.strip_prefix(&draft.text)))
+    }
+
+    /// Returns what to type for the line to hold exactly `line`.
+    pub async fn make_way_for<'a>(&self, line: &'a str) -> Result<&'a str, Failure> {
+        match self.draft_leads_to(line).await? {
+            Some(rest) => Ok(rest),
+            None => self.clear_line().await.map(|_| line),
+        }
+    }
+
+    /// Fails unless the line holds `draft` and nothing else.
+    pub async fn expect(&self, draft: &Draft) -> Result<(), Failure> {
+        if draft.text.is_empty() {
+            return self.clear_line().await.map(drop);
+        }
+        self.check_draft().await?.filter(|now| now == draft).map(drop).ok_or_else(|| {
+            let message = "the line has changed since the keys were judged, so none was pressed";
+            Failure::new(Code::TargetChanged, message, "Look at the terminal, then call again")
+        })
+    }
+
+    /// Notes what an agent has just left on the line: `typed`, or else whatever its keys made.
+    pub async fn remember_line(&self, typed: Option<&str>) {
+        let draft = match typed {
+            // If a plug-in or the person has added to it, the next check finds that.
+            Some(text) => Some(Draft { text: text.into(), is_midline: false }),
+            None if self.terminal.look().is_ok_and(|look| look.is_prompt_of(self.process)) => {
+                self.quote_line().await.unwrap_or_default()
+            }
+            None => None,
+        };
+        self.terminal.set_draft(self.process, draft.filter(|draft| !draft.text.is_empty()));
+    }
+
+    async fn quote_line(&self) -> Result<Option<Draft>, Failure> {
+        Ok(match self.ask(Mode::Quote).await? {
+            (Some(Line::Typed), text) => Some(Draft { text, is_midline: false }),
+            (Some(Line::Midline), text) => Some(Draft { text, is_midline: true }),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! Waits for a terminal to print something.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use regex::Regex;
+use termgate_proto::reply::Failure;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::backend::Screen;
+use super::read::{self, Cursor, Range, Reading};
+use super::spool::Spool;
+use super::{Look, Run, Terminal, order};
+use crate::os;
+use crate::output::Excerpt;
+
+/// For what sends no event: a command's end, and all output on a back end with no stream.
+const CHECK_EVERY: Duration = Duration::from_millis(200);
+const MAX_TEXT_BYTES: usize = 16 * 1024;
+const MAX_SEARCHED_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum WaitEnd {
+    /// With the line that did.
+    Matched(String),
+    CommandEnded,
+    Closed,
+    TimedOut,
+}
+
+pub struct Waited {
+    pub end: WaitEnd,
+    /// The text since the wait's starting point. `None` if the terminal has closed.
+    pub reading: Option<Reading>,
+}
+
+struct Search {
+    pattern: Regex,
+    /// An agent's command, whose output is searched as it streams, so that no flood hides a line.
+    run: Option<Arc<Run>>,
+    searched_to: usize,
+    since: Cursor,
+    /// The command itself, which may well hold the pattern.
+    echo: Option<String>,
+}
+
+pub(super) async fn wait_for(spool: &Spool, order: order::WaitFor) -> Result<Waited, Failure> {
+    let order::WaitFor { terminal, pattern, since, patience, is_over_if_idle } = order;
+    let deadline = Instant::now() + patience;
+    let listener = terminal.listen().await?;
+    let (look, run, echo) = (terminal.look()?, terminal.current_run(), terminal.last_echo());
+    let is_fresh = since.is_none();
+    let start = match since {
+        Some(cursor @ Cursor::Screen { .. }) => cursor,
+        _ => start_of_last_command(&terminal, &look, echo.as_deref()).await?,
+    };
+    let mut was_busy =
+        look.is_busy() || is_over_if_idle || is_fresh && echo.is_some() && look.work().is_none();
+    let mut search = Search {
+        pattern,
+        run: run.filter(|_| is_fresh),
+        searched_to: 0,
+        since: start,
+        echo: echo.map(|echo| (terminal.masking)().mask(&echo).into()),
+    };
+    let earlier = spool.find(&terminal.id, None).filter(|_| is_fresh && !look.is_busy());
+    let mut found = earlier.and_then(|kept| search.in_output(&kept.text, ""));
+    loop {
+        let checked_at = Instant::now();
+        // Looked at first, so that what a command printed last is searched before its end counts.
+        let is_busy = terminal.look().map(|look| look.is_busy());
+        if let Some(run) = search.run.clone().filter(|_| found.is_none()) {
+            found = run.inspect(|settled, live| search.in_output(settled, live)).await;
+        }
+        let Some((now, is_busy)) = terminal.refreshed().await.ok().zip(is_busy.ok()) else {
+            return Ok(Waited {
+                end: found.map_or(WaitEnd::Closed, WaitEnd::Matched),
+                reading: None,
+            });
+        };
+        let is_over = was_busy && !is_busy || Instant::now() >= deadline;
+        if search.run.is_none() || now.tab.on_alternate_screen || found.is_some() || is_over {
+            let range =
+                Range { lines: None, max_bytes: MAX_SEARCHED_BYTES, since: Some(search.since) };
+            let reading = read::screen(&now, &range).await?;
+            let end = match found.or_else(|| search.in_text(&reading.text)) {
+                Some(line) => Some(WaitEnd::Matched(line)),
+                None if was_busy && !is_busy => Some(WaitEnd::CommandEnded),
+                None => is_over.then_some(WaitEnd::TimedOut),
+            };
+            if let Some(end) = end {
+                return Ok(Waited { end, reading: Some(reading.shortened(MAX_TEXT_BYTES)) });
+            }
+            found = None;
+        }
+        was_busy |= terminal.is_running_agent_command();
+        // A flood must not keep the daemon searching.
+        sleep((checked_at.elapsed() * 2).min(CHECK_EVERY)).await;
+        loop {
+            let has_news = match &listener {
+                Some(tap) => timeout(CHECK_EVERY, tap.heard()).await.is_ok() || tap.is_detached(),
+                None => (sleep(CHECK_EVERY).await, true).1,
+            };
+            let has_changed = !terminal.look().is_ok_and(|look| look.is_busy() == is_busy);
+            if has_news || has_changed || Instant::now() >= deadline {
+                break;
+            }
+        }
+    }
+}
+
+impl Search {
+    fn in_output(&mut self, settled: &Excerpt, live: &str) -> Option<String> {
+        let mut unfinished = String::new();
+        while self.searched_to < settled.end() {
+            let (start, text) = settled.slice(self.searched_to, 1 << 20);
+            self.searched_to = start + text.len();
+            unfinished.push_str(text);
+            if let found @ Some(_) = self.in_text(&unfinished) {
+                return found;
+            }
+            unfinished.drain(..unfinished.rfind('\n').map_or(unfinished.len(), |at| at + 1));
+        }
+        self.in_text(&(unfinished + live))
+    }
+
+    fn in_text(&self, text: &str) -> Option<String> {
+        let line_at =
+            |at: usize| text[text[..at].rfind('\n').map_or(0, |it| it + 1)..].lines().next();
+        let is_echo = |line: &&str| {
+            self.echo.as_ref().is_some_and(|echo| line.ends_with(&format!(" {echo}")))
+        };
+        let mut lines = self.pattern.find_iter(text).filter_map(|found| line_at(found.start()));
+        lines.find(|line| !is_echo(line)).map(|line| line[..line.floor_char_boundary(2000)].into())
+    }
+}
+
+/// Just after the line on which the last command was typed or, failing that, the top of the screen.
+async fn start_of_last_command(
+    terminal: &Terminal,
+    look: &Look,
+    echo: Option<&str>,
+) -> Result<Cursor, Failure> {
+    let typed = match look.is_busy() && !terminal.is_running_agent_command() {
+        // The person's. The kernel has the program's path, and they typed its name.
+        true => Some(os::arguments(look.foreground.id.pid).join(" ")).map(|line| {
+            let program = line.split(' ').next().unwrap_or_default();
+            line[program.rfind('/').map_or(0, |at| at + 1)..].to_owned()
+        }),
+        false => echo.map(String::from),
+    };
+    let all = terminal.screen(None).await?;
+    let typed = typed.filter(|typed| !typed.is_empty()).map(|typed| format!(" {typed}"));
+    let at = typed.and_then(|typed| all.lines.iter().rposition(|line| line.contains(&typed)));
+    let rows = os::tty_size(&terminal.id.tty).map_or(50, |(_, rows)| rows);
+    let seen = at.map_or(all.lines.len().saturating_sub(rows), |at| at + 1);
+    Ok(Cursor::after(&Screen { lines: all.lines[..seen].to_vec(), rows_above: 0 }))
+}
+
+/// On failure, says why the pattern cannot be used.
+pub fn line_pattern(pattern: &str) -> Result<Regex, String> {
+    regex::RegexBuilder::new(pattern).multi_line(true).size_limit(1 << 20).build().map_err(
+        |error| {
+            let error = error.to_string();
+            format!(
+                "pattern: {}",
+                error.lines().last().unwrap_or_default().trim_start_matches("error: ")
+            )
+        },
+    )
+}
