@@ -46,3 +46,9 @@ need_powershell() {
         return 1
     fi
 }
+
+# need_node_packages NAME@VERSION...: installs them in target/test-node.
+need_node_packages() {
+    command -v npm >/dev/null || need_packages npm
+    npm install --silent --no-audit --no-fund --no-save --prefix target/test-node "$@"
+}

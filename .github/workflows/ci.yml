@@ -50,6 +50,12 @@ jobs:
           pid=$(~/.local/bin/termgate status --json | jq .pid)
           test "$(ps -o comm= -p "$pid")" = "$app/Contents/MacOS/termgate"
           ~/.local/bin/termgate doctor
+      - name: Try the real Terminal.app
+        if: ${{ !cancelled() }}
+        # Whether a runner lets termgate control Terminal is not ours to decide.
+        continue-on-error: true
+        timeout-minutes: 20
+        run: script -q /dev/null ~/.local/bin/termgate doctor --live
       - name: Uninstall
         if: ${{ !cancelled() }}
         run: |

@@ -9,7 +9,7 @@ use termgate_proto::reply::Failure;
 use termgate_proto::values::{BackendKind, ReadMode, RequestId, Shell, Tty};
 
 use crate::approval::Request;
-use crate::audit::{Filter, Logged};
+use crate::audit::{Filter, Logged, Printout};
 use crate::mask::Masker;
 use crate::policy::{Change, Edit, Rule, Verdict};
 use crate::process::{Both, Felled, Finished, Pages, Printed, Summary};
@@ -175,10 +175,12 @@ pub enum Effect {
     },
 }
 
+const NOT_KEPT: &str = "The output is no longer kept";
+
 impl Effect {
     /// As it is stored. What a command printed reaches the disk only as evidence.
     pub fn without_output(&self, masker: &Masker) -> Self {
-        let lost = || Some("The output is no longer kept; the evidence file shows its end".into());
+        let lost = || Some(NOT_KEPT.into());
         match self.clone() {
             Self::Ran(ran) if !ran.output.is_empty() => Self::Ran(Ran {
                 output: String::new(),
@@ -202,6 +204,27 @@ impl Effect {
                 label: label.map(|it| masker.mask(&it).into()),
             },
             other => other,
+        }
+    }
+
+    /// Undoes [`Effect::without_output`], as far as the evidence can.
+    pub fn restore_output(&mut self, evidence: &str) {
+        let note = match self {
+            Self::Ran(Ran { note, .. }) | Self::Finished(Finished { note, .. }) => note,
+            _ => return,
+        };
+        let Some(printout) =
+            (note.as_deref() == Some(NOT_KEPT)).then(|| Printout::read(evidence)).flatten()
+        else {
+            return;
+        };
+        *note = Some("The output was read back from the evidence, which keeps only so much".into());
+        match self {
+            Self::Ran(ran) => ran.output = printout.output,
+            Self::Finished(Finished { output, .. }) => {
+                (output.stdout.text, output.stderr.text) = (printout.stdout, printout.stderr)
+            }
+            _ => {}
         }
     }
 

@@ -19,7 +19,7 @@ async def main(mode, revision, tty):
     async with Client(shim, mode=mode, client_info=info) as client:
         assert client.protocol_version == revision, client.protocol_version
         assert "pending_wait" in client.instructions
-        assert len((await client.list_tools()).tools) == 21
+        assert len((await client.list_tools()).tools) == 23
 
         listed = await client.call_tool("terminal_list")
         assert [row["tty"] for row in listed.structured_content["terminals"]] == [tty]

@@ -129,6 +129,8 @@ impl Request {
                     .asking_parts()
                     .map(|part| format!("Asks because {}.", part.explanation()))
                     .collect();
+                let mut seen = std::collections::HashSet::new();
+                lines.retain(|line| seen.insert(line.clone()));
                 if lines.len() > MAX_PARTS {
                     let more = lines.split_off(MAX_PARTS).len();
                     lines.push(format!("And for {more} more reasons."));

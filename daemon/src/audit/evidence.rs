@@ -23,12 +23,16 @@ const MAX_COMMAND: usize = 1 << 20;
 const DIFF_TIME: Duration = Duration::from_millis(20);
 const PICTURES_WAITING: usize = 16;
 const PICTURE_INTERVAL: Duration = Duration::from_millis(100);
+const OUTPUT: &str = "Output";
+const STDOUT: &str = "Standard output";
+const STDERR: &str = "Standard error";
 pub(super) const DIFF: &str = "## Diff";
 
 /// Unmasked text will do.
 #[derive(Clone, Copy)]
 pub enum Scene<'a> {
     Terminal { before: &'a str, after: &'a str },
+    Command { before: &'a str, output: &'a str, after: &'a str },
     Streams { stdout: &'a str, stderr: &'a str },
 }
 
@@ -68,12 +72,15 @@ impl Evidence {
         if let Some(command) = &request.command {
             section(&mut text, "Command", &kept(&masker, command, MAX_COMMAND));
         }
+        if let Scene::Command { output, .. } = scene {
+            section(&mut text, OUTPUT, &kept(&masker, output, MAX_TEXT));
+        }
         match scene {
             Scene::Streams { stdout, stderr } => {
-                section(&mut text, "Standard output", &kept(&masker, stdout, MAX_TEXT));
-                section(&mut text, "Standard error", &kept(&masker, stderr, MAX_TEXT));
+                section(&mut text, STDOUT, &kept(&masker, stdout, MAX_TEXT));
+                section(&mut text, STDERR, &kept(&masker, stderr, MAX_TEXT));
             }
-            Scene::Terminal { before, after } => {
+            Scene::Terminal { before, after } | Scene::Command { before, after, .. } => {
                 let [before, after] = [before, after].map(|text| kept(&masker, text, MAX_TEXT));
                 section(&mut text, "Before", &before);
                 section(&mut text, "After", &after);
@@ -95,6 +102,25 @@ impl Evidence {
         );
         let path = path.inspect_err(|error| tracing::warn!("cannot write evidence: {error:#}"));
         path.ok().map(|path| path.to_string_lossy().into())
+    }
+}
+
+/// What a command printed, read back from its evidence.
+pub struct Printout {
+    /// Of a command in a terminal.
+    pub output: String,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Printout {
+    pub fn read(path: &str) -> Option<Self> {
+        let text = std::fs::read_to_string(path).ok()?;
+        let [output, stdout, stderr] = [OUTPUT, STDOUT, STDERR].map(|heading| {
+            let after = text.lines().skip_while(|line| line.strip_prefix("## ") != Some(heading));
+            after.skip(1).map_while(|line| line.strip_prefix("  ")).collect::<Vec<_>>().join("\n")
+        });
+        Some(Self { output, stdout, stderr })
     }
 }
 

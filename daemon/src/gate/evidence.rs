@@ -28,6 +28,9 @@ impl Gate {
             Some(Effect::Finished(it)) => {
                 Scene::Streams { stdout: &it.output.stdout.text, stderr: &it.output.stderr.text }
             }
+            Some(Effect::Ran(ran)) => {
+                Scene::Command { before: &before, output: &ran.output, after: &after }
+            }
             _ if ticket.request.operation.is_headless() => {
                 Scene::Streams { stdout: "", stderr: "" }
             }

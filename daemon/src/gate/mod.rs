@@ -286,7 +286,7 @@ impl Gate {
         &self,
         call: &Call,
         ticket: &Ticket,
-        standing: Standing,
+        mut standing: Standing,
         joined: bool,
         deadline: Option<Instant>,
     ) -> Result<Outcome, Failure> {
@@ -296,6 +296,9 @@ impl Gate {
             return self.observe(call, request.operation.clone(), case, deadline).await;
         }
         let evidence = ticket.evidence.lock().clone();
+        if let (Standing::Ended(Ok(effect)), Some(evidence)) = (&mut standing, &evidence) {
+            effect.restore_output(evidence);
+        }
         Ok(Outcome::Request {
             request: Box::new(request.without_secrets(&self.masker())),
             standing,

@@ -66,10 +66,10 @@ impl Look {
         let is_being_read = if mode.raw { None } else { os::is_being_read(&terminal.tty) };
         let activity = match shell {
             _ if !mode.raw && !mode.echo => State::Password,
+            // fish keeps the foreground for itself when a pipeline starts with a function.
+            _ if mode.raw && (has_pager || is_in_front(FULL_SCREEN)) => State::FullScreen,
             Some(shell) if is_at_prompt(shell, mode, in_front.len()) => State::Prompt,
-            _ if mode.raw && (on_alternate_screen || has_pager || is_in_front(FULL_SCREEN)) => {
-                State::FullScreen
-            }
+            _ if mode.raw && on_alternate_screen => State::FullScreen,
             _ if is_being_read == Some(true) => State::WaitingForInput,
             _ => State::Running,
         };

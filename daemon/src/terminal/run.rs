@@ -189,7 +189,7 @@ impl Run {
                 since = Instant::now();
             }
             let steady = since.elapsed() >= STEADY;
-            let at_prompt = steady && look.activity == State::Prompt;
+            let at_prompt = steady && look.activity == State::Prompt && look.is_alone();
             // Plain sh looks the same at its prompt as in a builtin.
             let stalled = at_prompt && look.shell != Some(Dialect::Sh);
             if at_prompt && look.foreground.id != self.shell || stalled && self.replaces_shell {

@@ -19,7 +19,9 @@ pub struct Card {
     pub warnings: Vec<String>,
     /// The whole command, with its input, keys and any settings, or the pattern.
     pub subject: Vec<Line>,
-    /// Where, who and why.
+    /// Why it asks. They name the parts that need approval.
+    pub reasons: Vec<String>,
+    /// Where and who.
     pub details: Vec<String>,
     expires_at: i64,
 }
@@ -64,18 +66,15 @@ impl Card {
             headline: format!("{mark}{}: {}", visible(&view.title), abridged(what, 40)),
             warnings: view.warnings.iter().flat_map(|line| lay_out(line, "⚠ ", "   ")).collect(),
             subject,
-            details: facts
-                .iter()
-                .flatten()
-                .chain(&view.reasons)
-                .flat_map(|line| lay_out(line, "", "   "))
-                .collect(),
+            reasons: view.reasons.iter().flat_map(|line| lay_out(line, "", "   ")).collect(),
+            details: facts.iter().flatten().flat_map(|line| lay_out(line, "", "   ")).collect(),
             expires_at: view.expires_at,
         }
     }
 
     pub fn fits_in_menu(&self) -> bool {
-        self.warnings.len() + self.subject.len() + self.details.len() <= MAX_MENU_LINES
+        self.warnings.len() + self.subject.len() + self.reasons.len() + self.details.len()
+            <= MAX_MENU_LINES
     }
 
     pub fn expiry(&self, precision: Precision) -> String {
@@ -116,7 +115,12 @@ impl Card {
     }
 
     fn facts(&self) -> Vec<String> {
-        self.details.iter().cloned().chain([self.expiry(Precision::Exact)]).collect()
+        self.reasons
+            .iter()
+            .chain(&self.details)
+            .cloned()
+            .chain([self.expiry(Precision::Exact)])
+            .collect()
     }
 }
 

@@ -68,6 +68,7 @@ fn request(view: &RequestView, paused: bool) -> Item {
     if card.fits_in_menu() {
         items.extend(card.subject.iter().map(|line| emphasis(&line.text)));
         items.push(Item::Separator);
+        items.extend(card.reasons.iter().map(|line| emphasis(line)));
         items.extend(
             card.details.iter().chain([&card.expiry(Precision::Rough)]).map(|line| note(line)),
         );

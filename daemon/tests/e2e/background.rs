@@ -159,7 +159,7 @@ fn the_menu_approves_settings_stops_a_process_and_forgets() {
     assert_eq!(agent.history("tool", "stop_process"), ["success by menu"]);
     until("it has left the menu", || desktop.menu().iter().all(|item| !item.label.contains("pid")));
 
-    desktop.choose(&desktop.find(&["Forget approved host settings"]));
+    desktop.choose(&desktop.find(&["Connected hosts", "Forget approved host settings"]));
     until("they are forgotten", || world.status().unwrap()["approved_settings"] == 0);
     agent.run("true").pending();
 }

@@ -75,7 +75,7 @@ fn no_process_of_an_agents_can_consent() {
     let attempts = format!("termgate approve {id}; termgate share {}; termgate resume", pane.tty);
     fs::write(world.home.join("sneak"), &attempts).unwrap();
     for (backend, why) in
-        [("builtin", "termgate's own terminals"), ("tmux", "a command that an agent started")]
+        [("builtin", "descends from termgate itself"), ("tmux", "a command that an agent started")]
     {
         let tty = agent.new_tab(backend);
         agent.execute(&tty, &attempts).fails("forbidden", "termgate's own controls");

@@ -8,11 +8,15 @@ mod background;
 mod bad_input;
 mod command_line;
 mod crashes;
+#[cfg(target_os = "linux")]
+mod dialogs;
 mod doctor;
+mod grants;
 mod headless;
 mod host_settings;
 mod hosts;
 mod lifecycle;
+mod live;
 mod mcp;
 #[cfg(target_os = "linux")]
 mod menu_bar;
@@ -24,5 +28,7 @@ mod setup_macos;
 mod sharing;
 mod shells;
 mod support;
+#[cfg(target_os = "linux")]
+mod terminal_app;
 mod terminals;
 mod tmux;

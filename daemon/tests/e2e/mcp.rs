@@ -55,6 +55,7 @@ fn tools_have_annotations_and_flat_schemas() {
         names.push(tool["name"].as_str().unwrap());
         assert_eq!(tool["inputSchema"]["type"], "object");
         for property in tool["inputSchema"]["properties"].as_object().unwrap().values() {
+            let property = if property["type"] == "array" { &property["items"] } else { property };
             assert!(
                 ["string", "integer", "number", "boolean"]
                     .map(Value::from)
@@ -65,11 +66,11 @@ fn tools_have_annotations_and_flat_schemas() {
     }
     assert_eq!(
         reading.join(" "),
-        "terminal_list terminal_read terminal_wait_for_idle safety_list pending_list pending_wait audit_log_tail read_process_output list_processes"
+        "terminal_list terminal_read terminal_wait_for terminal_wait_for_idle safety_list pending_list pending_wait audit_log_tail read_process_output list_processes"
     );
     assert_eq!(
         writing.join(" "),
-        "terminal_execute terminal_clear terminal_new_tab terminal_close_tab safety_add safety_remove safety_set_level pending_approve pending_deny run_command start_background_process stop_process"
+        "terminal_execute terminal_send_keys terminal_clear terminal_new_tab terminal_close_tab safety_add safety_remove safety_set_level pending_approve pending_deny run_command start_background_process stop_process"
     );
     let size = tools.to_string().len();
     println!("tools/list: {size} bytes");

@@ -138,12 +138,10 @@ fn the_command_line_consents_only_where_the_menu_cannot() {
 
     desktop.add_panel();
     until("the icon is on the panel", || world.status().unwrap()["desktop"] == true);
-    let short = agent.execute(&pane.tty, "touch file").pending();
-    assert_has(world.person_runs(&format!("termgate approve {short}")).sees("exit=1"), "menu bar");
-
-    let long = agent.execute(&pane.tty, &"touch x\n".repeat(30)).pending();
-    let items = desktop.find(&["touch x‹newline›"]).items;
-    assert!(items.iter().all(|item| item.label != "Allow"), "{items:?}");
-    world.approve(&long);
-    agent.wait(&long).ran("", 0);
+    let id = agent.execute(&pane.tty, "touch file").pending();
+    let prompt = world.person_runs(&format!("termgate approve {id}"));
+    desktop.await_dialog();
+    desktop.press(&["Escape"]);
+    assert_has(prompt.sees("exit=1"), "not allowed in termgate's dialog");
+    world.pending(1);
 }

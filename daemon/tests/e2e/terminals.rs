@@ -110,7 +110,7 @@ fn force_into_a_busy_terminal_always_asks() {
 
     pane.types("\x04read -s password\n");
     until("it asks for a password", || agent.listed(&pane.tty)["state"] == "password");
-    force("pwd").fails("busy", "password");
+    force("pwd").fails("password_prompt", "password");
 }
 
 #[test]

@@ -9,8 +9,8 @@ use tokio::process::Command;
 use crate::os::dialog::{Pressed, Sheet};
 
 const ONCE: &str = "Allow once";
-const LONGER: &str = "Allow for a while…";
-const WITH_REASON: &str = "Deny with a reason…";
+const LONGER: &str = "Keep allowing…";
+const WITH_REASON: &str = "Deny because…";
 
 /// zenity is a program of its own.
 pub fn draw() -> anyhow::Result<()> {
@@ -19,7 +19,7 @@ pub fn draw() -> anyhow::Result<()> {
 
 pub async fn show(sheet: &Sheet) -> io::Result<Pressed> {
     let title = format!("--title=termgate: {}", sheet.title);
-    let height = format!("--height={}", (170 + 17 * sheet.text.lines().count()).min(640));
+    let height = format!("--height={}", (90 + 23 * sheet.text.lines().count()).min(640));
     // OK is the button that Return presses, so OK denies.
     let mut page = vec![
         "--text-info",
@@ -29,9 +29,9 @@ pub async fn show(sheet: &Sheet) -> io::Result<Pressed> {
         "--width=720",
         &height,
     ];
-    page.extend(["--ok-label=Deny", "--cancel-label=Later", "--extra-button", ONCE]);
+    page.extend(["--ok-label=Deny", "--cancel-label=Later"]);
     for (button, is_offered) in
-        [(LONGER, !sheet.choices.is_empty()), (WITH_REASON, sheet.takes_reason)]
+        [(WITH_REASON, sheet.takes_reason), (LONGER, !sheet.choices.is_empty()), (ONCE, true)]
     {
         page.extend(is_offered.then_some(["--extra-button", button]).into_iter().flatten());
     }

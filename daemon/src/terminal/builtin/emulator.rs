@@ -56,8 +56,17 @@ impl Emulator {
     /// What makes a real terminal of the same size show this screen.
     pub fn repaint(&self) -> String {
         let avt::Cursor { row, col, .. } = self.screen.cursor();
-        // The dump places the cursor with a sequence that few terminals know.
-        format!("\x1b[0m\x1b[H\x1b[2J{}\x1b[{};{}H", self.screen.dump(), row + 1, col + 1)
+        // The dump has 8-bit controls, and places the cursor with a string that few terminals know.
+        let dump = self
+            .screen
+            .dump()
+            .replace('\u{9b}', "\x1b[")
+            .replace('\u{90}', "\x1bP")
+            .replace('\u{9c}', "\x1b\\");
+        let pieces = dump
+            .split("\x1bP")
+            .map(|piece| piece.split_once("\x1b\\").map_or(piece, |(_, rest)| rest));
+        format!("\x1b[0m\x1b[H\x1b[2J{}\x1b[{};{}H", pieces.collect::<String>(), row + 1, col + 1)
     }
 
     pub fn screen(&self, scrollback: Option<usize>) -> Screen {

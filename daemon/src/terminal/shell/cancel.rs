@@ -38,10 +38,11 @@ impl Shell<'_> {
         let patience = if fish { STILL } else { CANCEL_PATIENCE };
         if fish {
             // It is in raw mode even while its prompt runs programs, which the interrupt would hit.
-            poll::until(ANSWER_PATIENCE, || {
+            let alone = poll::until(ANSWER_PATIENCE, || {
                 self.terminal.look().ok().filter(|look| look.is_alone())
             })
             .await;
+            alone.ok_or_else(|| self.unresponsive("is waiting for another program"))?;
         }
         self.terminal.await_still_screen(STILL).await;
         let before = self.terminal.screen(Some(0)).await?;

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
 use std::process::{Child, Stdio};
-use std::time::Instant;
 
 use rustix::process::{Pid, Signal, kill_process};
 use zbus::OwnedVariant;
@@ -13,7 +11,7 @@ use zbus::OwnedVariant;
 use super::{World, eventually, until};
 
 pub struct Desktop<'a> {
-    world: &'a World,
+    pub(super) world: &'a World,
     processes: Vec<Child>,
 }
 
@@ -27,21 +25,13 @@ pub struct MenuItem {
     pub items: Vec<MenuItem>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Window {
-    x: usize,
-    y: usize,
-    width: usize,
-    height: usize,
-}
-
 impl<'a> Desktop<'a> {
     /// A session bus with no panel, as in a login over ssh.
     pub fn bus_only(world: &'a World) -> Self {
         let mut desktop = Self { world, processes: Vec::new() };
         let display = desktop.spawn_and_hear(
             "Xvfb",
-            &["-displayfd", "1", "-screen", "0", "1280x720x24", "-noreset"],
+            &["-displayfd", "1", "-screen", "0", "1600x900x24", "-noreset"],
         );
         world
             .environment
@@ -64,6 +54,15 @@ impl<'a> Desktop<'a> {
         let settings = self.world.home.join(".config/xfce4/xfconf/xfce-perchannel-xml");
         fs::create_dir_all(&settings).unwrap();
         fs::write(settings.join("xfce4-panel.xml"), include_str!("panel.xml")).unwrap();
+        // dunst lists a notification's actions through another program.
+        let pick = "#!/bin/sh\ncd; tee actions | grep \"^#$(cat action)\"\n";
+        self.world.write_program("pick", pick);
+        let pick = self.world.home.join("pick");
+        let dunstrc = format!(
+            "[global]\ndmenu = {}\nmouse_left_click = context\nwidth = 520\nmarkup = full\nfont = Sans 10\n",
+            pick.display()
+        );
+        self.world.write(".config/dunst/dunstrc", &dunstrc);
         self.spawn("dunst", &[]);
         self.spawn("xfce4-panel", &["--disable-wm-check"]);
         for name in ["org.freedesktop.Notifications", "org.kde.StatusNotifierWatcher"] {
@@ -125,28 +124,6 @@ impl<'a> Desktop<'a> {
         self.ask_menu("Event", &(item.id, "clicked", OwnedVariant::from(0), 0_u32)).is_ok()
     }
 
-    /// Opens the menu with the real pointer, saves a screenshot, and clicks a request's answer.
-    pub fn click(&self, request: &str, answer: &str, screenshot: &str) {
-        let picture = Path::new(env!("CARGO_TARGET_TMPDIR")).join(screenshot);
-        let submenu = self.find(&[request]).items;
-        let menu = self.menu();
-        // Like a person, try again if the panel is not ready or redraws the menu meanwhile.
-        eventually("the click is taken", || {
-            self.run(
-                "xdotool",
-                &["key", "Escape", "Escape", "mousemove", "12", "15", "click", "1"],
-            );
-            let outer = soon(|| self.open_menus().into_iter().find(|window| window.fits(&menu)))?;
-            self.point_at(outer, &menu, request);
-            let is_inner = |window: &Window| *window != outer && window.fits(&submenu);
-            let inner = soon(|| self.open_menus().into_iter().find(is_inner))?;
-            self.point_at(inner, &submenu, answer);
-            self.run("import", &["-window", "root", picture.to_str().unwrap()]);
-            self.run("xdotool", &["click", "1"]);
-            soon(|| self.menu().iter().all(|item| !item.label.contains(request)).then_some(()))
-        });
-    }
-
     pub fn notifications(&self) -> usize {
         self.run("dunstctl", &["count", "displayed"]).trim().parse().unwrap()
     }
@@ -155,28 +132,6 @@ impl<'a> Desktop<'a> {
     pub fn dismiss_notifications(&self) -> String {
         self.run("dunstctl", &["close-all"]);
         self.run("dunstctl", &["history"])
-    }
-
-    fn point_at(&self, window: Window, items: &[MenuItem], label: &str) {
-        let at = items.iter().position(|item| item.label.contains(label)).unwrap();
-        let y = window.y + window.height * (2 * rows(&items[..at]) + 1) / (2 * rows(items));
-        self.run(
-            "xdotool",
-            &["mousemove", &(window.x + window.width / 2).to_string(), &y.to_string()],
-        );
-    }
-
-    fn open_menus(&self) -> Vec<Window> {
-        let shown = self.run(
-            "xdotool",
-            &["search", "--onlyvisible", "--name", "wrapper", "getwindowgeometry", "--shell", "%@"],
-        );
-        let values: Vec<Option<usize>> =
-            shown.lines().map(|line| line.split_once('=')?.1.parse().ok()).collect();
-        let window = |[_, x, y, width, height, _]: &[Option<usize>; 6]| {
-            Some(Window { x: (*x)?, y: (*y)?, width: (*width)?, height: (*height)? })
-        };
-        values.as_chunks().0.iter().filter_map(window).collect()
     }
 
     fn ask_menu<B>(&self, method: &str, body: &B) -> zbus::Result<zbus::Message>
@@ -204,7 +159,7 @@ impl<'a> Desktop<'a> {
         zbus::block_on(zbus::connection::Builder::address(&*self.address()).build()).unwrap()
     }
 
-    fn run(&self, program: &str, arguments: &[&str]) -> String {
+    pub(super) fn run(&self, program: &str, arguments: &[&str]) -> String {
         let output = self.world.command(program).args(arguments).output();
         let output =
             output.unwrap_or_else(|_| panic!("{program} is missing; scripts/test installs it"));
@@ -238,24 +193,4 @@ impl Drop for Desktop<'_> {
             let _ = process.wait();
         }
     }
-}
-
-impl Window {
-    /// Whether it is as tall as a menu of these items, in GTK's default theme.
-    fn fits(&self, items: &[MenuItem]) -> bool {
-        self.height / rows(items) >= 22 && self.height / rows(items) <= 28 && self.width > 100
-    }
-}
-
-/// Gives up after a moment, for a step that can be tried again.
-fn soon<T>(mut check: impl FnMut() -> Option<T>) -> Option<T> {
-    let began = Instant::now();
-    eventually("a moment has passed", || {
-        check().map(Some).or((began.elapsed().as_secs() > 1).then_some(None))
-    })
-}
-
-/// Separators take next to no height.
-fn rows(items: &[MenuItem]) -> usize {
-    items.iter().filter(|item| !item.label.is_empty()).count()
 }

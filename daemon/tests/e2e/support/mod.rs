@@ -4,6 +4,11 @@ mod agent;
 #[cfg(target_os = "linux")]
 pub mod desktop;
 mod headless;
+mod live;
+#[cfg(target_os = "linux")]
+pub mod mac;
+#[cfg(target_os = "linux")]
+mod pointer;
 mod reply;
 mod world;
 
@@ -13,7 +18,7 @@ pub use agent::Agent;
 pub use headless::survivors;
 pub use reply::Reply;
 pub use serde_json::{Value, json};
-pub use world::World;
+pub use world::{Pane, World};
 
 /// Only a failing test waits this long.
 pub const DEADLINE: Duration = Duration::from_secs(40);

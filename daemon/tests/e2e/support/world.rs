@@ -58,7 +58,11 @@ impl World {
     }
 
     pub fn configure(&self, config: &str) {
-        let defaults = [("approval.wait_seconds", "0"), ("approval.cli", "'always'")];
+        let defaults = [
+            ("approval.wait_seconds", "0"),
+            ("approval.cli", "'always'"),
+            ("terminal_app.enabled", "false"),
+        ];
         let unset = defaults.iter().filter(|(key, _)| !config.contains(key));
         let defaults: String = unset.map(|(key, value)| format!("{key} = {value}\n")).collect();
         self.save("config.toml", defaults + config);
@@ -74,6 +78,14 @@ impl World {
     /// A file in the home folder, or nothing if there is none.
     pub fn file(&self, name: &str) -> String {
         fs::read_to_string(self.home.join(name)).unwrap_or_default()
+    }
+
+    /// The files in termgate's folder that hold any of `texts`.
+    pub fn files_holding(&self, texts: &[&str]) -> Vec<String> {
+        let patterns = texts.iter().flat_map(|text| ["-e", text]);
+        let found =
+            self.command("grep").args(["-rlaF", "-Dskip"]).args(patterns).arg(&self.state).output();
+        String::from_utf8(found.unwrap().stdout).unwrap().lines().map(String::from).collect()
     }
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
@@ -154,7 +166,11 @@ impl World {
 
     /// Answers `termgate approve` with y, and returns what it showed.
     pub fn approve(&self, id: &str) -> String {
-        let pane = self.person_runs(&format!("termgate approve {}", &id[..8]));
+        self.approve_with(id, "")
+    }
+
+    pub fn approve_with(&self, id: &str, options: &str) -> String {
+        let pane = self.person_runs(&format!("termgate approve {} {options}", &id[..8]));
         pane.sees("[y/N]");
         pane.types("y\n");
         pane.sees("exit=0")
@@ -204,6 +220,8 @@ impl Pane<'_> {
             .arg("-S")
             .arg(&self.socket)
             .args(arguments)
+            // The person's own terminals keep to bash, whichever shell a test is about.
+            .envs(self.socket.ends_with("person").then_some(("SHELL", "/bin/bash")))
             .output();
         let output = output.expect("tmux is missing; scripts/test installs it");
         assert!(output.status.success(), "{arguments:?}: {output:?}");
