@@ -9,6 +9,9 @@ use super::{Gate, Permit, Rehearsal};
 use crate::audit::{Decider, Entry, Event};
 use crate::terminal::{Attachment, Backend, order};
 
+/// A back end, and leave to rehearse on it.
+type Stage = (Rehearsal, Arc<dyn Backend>);
+
 impl Gate {
     /// For process `pid`, which can then type there past the policy.
     pub async fn attach(&self, pid: u32, tty: &Tty) -> Result<Attachment, Failure> {
@@ -26,11 +29,7 @@ impl Gate {
     }
 
     /// `None` if this system has no such back end.
-    pub fn rehearse(
-        &self,
-        pid: u32,
-        kind: BackendKind,
-    ) -> Result<Option<(Rehearsal, Arc<dyn Backend>)>, Failure> {
+    pub fn rehearse(&self, pid: u32, kind: BackendKind) -> Result<Option<Stage>, Failure> {
         self.check_person(pid, "rehearse")?;
         let rehearsal = Rehearsal::begin();
         Ok(self.terminals.backend(&rehearsal, kind).map(|backend| (rehearsal, backend)))

@@ -127,7 +127,7 @@ impl Gate {
             entry.host.as_ref().is_none_or(|host| host.starts_with(&own))
                 || !entry.shell.is_some_and(is_private)
         };
-        self.store.off_thread(move |store| Ok(store.log_tail(&filter, count, may_see)?)).await
+        self.store.off_thread(move |store| store.log_tail(&filter, count, may_see)).await
     }
 
     /// What agents last did or tried, newest first.
