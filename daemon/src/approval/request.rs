@@ -52,8 +52,8 @@ pub struct Target {
     /// The shell that was at its prompt, if one was.
     pub prompt: Option<Dialect>,
     pub draft: Draft,
-    /// Whether input stays with `program`, and does not reach a shell through it.
-    pub is_own_program: bool,
+    /// Whether `program` is a REPL or a debugger, whose input does not reach a shell.
+    pub is_repl: bool,
 }
 
 /// Where a headless command is to run, as the person was shown it.

@@ -170,14 +170,12 @@ impl Gate {
             }
             (_, Some(plan)) => Some(judge(plan.line())),
             // A REPL's input is no shell command. What is not being read may end up as one.
-            (Operation::Keys { input, .. }, None) => (!seen.is_own_program()
+            (Operation::Keys { input, .. }, None) => (look.leads_to_a_shell()
                 || look.activity == State::Running)
                 .then(|| judge(&input.words())),
             _ => operation.command().map(judge),
         };
-        let typing_grant = held
-            .for_typing_into(look.foreground.id)
-            .filter(|_| look.is_busy() && seen.is_own_program());
+        let typing_grant = held.for_typing_into(look.foreground.id).filter(|_| look.is_repl());
         let facts = TerminalFacts {
             may_type: typing_grant.is_some(),
             plan: plan.as_ref(),

@@ -113,8 +113,7 @@ impl Gate {
         if let Some(target) =
             request.target.as_ref().filter(|_| request.reasons.contains(&Reason::TypeIntoProgram))
         {
-            let offer =
-                target.is_own_program.then(|| Offer::typing(target.foreground, &target.program));
+            let offer = target.is_repl.then(|| Offer::typing(target.foreground, &target.program));
             return offer.into_iter().collect();
         }
         let held = self.held_for(request).filter(|_| request.reasons.contains(&Reason::Command));

@@ -31,13 +31,8 @@ impl Scene {
             program: look.work().unwrap_or(&look.foreground.name).into(),
             prompt: look.shell.filter(|_| !look.is_busy()),
             draft: self.draft.clone(),
-            is_own_program: self.is_own_program(),
+            is_repl: look.is_repl(),
         }
-    }
-
-    /// Whether input stays with the program in front, and does not reach a shell through it.
-    pub fn is_own_program(&self) -> bool {
-        !self.look.leads_to_a_shell()
     }
 }
 

@@ -18,7 +18,9 @@ pub use system::desktop::{EventLoop, Tray, has_desktop, menu_bar_is_visible};
 pub use system::dialog::draw as draw_dialog;
 pub use system::notification::{SHOWS_WHOLE_BODY, notify};
 pub use system::permissions;
-pub use system::process::{arguments, children, cwd, is_being_read, process, processes_on};
+pub use system::process::{
+    arguments, children, cwd, is_being_read, is_redirected, process, processes_on,
+};
 pub use system::responsibility::{disclaimed, exec_disclaimed};
 pub use system::{OPENER, UTF8_LOCALE, osascript};
 pub use tray::{Clicked, Item, Note, Surface, TrayState};

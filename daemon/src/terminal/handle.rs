@@ -48,6 +48,8 @@ pub(super) struct Memory {
     draft: Option<(ProcessId, Draft)>,
     /// The line that the cursor was on when a shell last had nothing typed.
     bare_prompt: Option<String>,
+    /// The last line, when a program last waited for an agent.
+    program_line: Option<String>,
 }
 
 impl Terminal {
@@ -76,7 +78,7 @@ impl Terminal {
             && self.tab.cursor_column != Some(0)
             && let Ok(screen) = self.screen(Some(0)).await
         {
-            look.activity = cue::of(screen.last_line()).unwrap_or(look.activity);
+            look.activity = cue::of(screen.last_line(), look.mode.raw).unwrap_or(look.activity);
         }
         look
     }
@@ -94,7 +96,7 @@ impl Terminal {
         if self.tab.in_copy_mode || !self.capabilities().streams_output {
             return self.state(look);
         }
-        let bare = self.memory.lock().bare_prompt.clone().filter(|_| !look.is_busy());
+        let bare = self.bare_prompt().filter(|_| !look.is_busy());
         if let Some(bare) = bare.filter(|_| self.draft(look.foreground.id).is_none())
             && let Ok(screen) = self.screen(Some(0)).await
             && screen.left_of_last_line().strip_prefix(&bare).is_some_and(|rest| !rest.is_empty())
@@ -197,6 +199,22 @@ impl Terminal {
         self.memory.lock().echo.clone()
     }
 
+    pub(super) fn bare_prompt(&self) -> Option<String> {
+        self.memory.lock().bare_prompt.clone()
+    }
+
+    pub(super) async fn note_program_line(&self) {
+        let line = self.screen(Some(0)).await.ok().map(|screen| screen.last_line().into());
+        self.memory.lock().program_line = line;
+    }
+
+    /// Whether the person seems to have started a line in the running program.
+    pub(super) async fn is_typed_on(&self) -> Result<bool, Failure> {
+        let screen = self.screen(Some(0)).await?;
+        Ok(self.tab.cursor_column != Some(0)
+            && cue::is_typed_on(screen.last_line(), self.memory.lock().program_line.as_deref()))
+    }
+
     pub(super) fn set_draft(&self, shell: ProcessId, draft: Option<Draft>) {
         self.memory.lock().draft = draft.map(|draft| (shell, draft));
     }
@@ -210,6 +228,7 @@ impl Terminal {
     pub(super) fn begin_run(&self, run: &Arc<Run>, echo: String) -> Option<Arc<Run>> {
         let mut memory = self.memory.lock();
         (memory.echo, memory.draft) = (echo.lines().last().map(|line| line.trim().into()), None);
+        memory.program_line = None;
         std::mem::replace(&mut memory.run, Arc::downgrade(run)).upgrade()
     }
 

@@ -3,16 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::TerminalId;
+use super::kind::{self, FULL_SCREEN, PAGERS};
 use super::shell::Dialect;
 use crate::os::{self, Device, Process, ProcessId, TtyMode};
 
 /// More than this tells the agent nothing new, and a build can start thousands.
 const MAX_PROCESSES: usize = 200;
-
-const PAGERS: &[&str] = &["less", "more", "most", "pager"];
-/// For a back end that cannot tell which screen is showing.
-const FULL_SCREEN: &[&str] =
-    &["vi", "vim", "vim.basic", "nvim", "nano", "pico", "emacs", "top", "htop"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,6 +41,7 @@ pub struct Look {
     pub has_pager: bool,
     /// Whether a program that seems to be running could be waiting for input all the same.
     pub(super) is_opaque: bool,
+    pub(super) mode: TtyMode,
     pub device: Option<Device>,
 }
 
@@ -68,7 +65,7 @@ impl Look {
             _ if !mode.raw && !mode.echo => State::Password,
             // fish keeps the foreground for itself when a pipeline starts with a function.
             _ if mode.raw && (has_pager || is_in_front(FULL_SCREEN)) => State::FullScreen,
-            Some(shell) if is_at_prompt(shell, mode, in_front.len()) => State::Prompt,
+            Some(shell) if is_at_prompt(shell, mode, &in_front) => State::Prompt,
             _ if mode.raw && on_alternate_screen => State::FullScreen,
             _ if is_being_read == Some(true) => State::WaitingForInput,
             _ => State::Running,
@@ -89,6 +86,7 @@ impl Look {
             in_front: in_front.iter().map(|process| process.name.clone()).collect(),
             has_pager,
             is_opaque: is_being_read.is_none(),
+            mode,
             device: root.terminal,
         })
     }
@@ -104,41 +102,20 @@ impl Look {
 
     /// Whether what is typed into the foreground program could reach a shell, here or elsewhere.
     pub fn leads_to_a_shell(&self) -> bool {
-        const RELAYS: &[&str] = &[
-            "ssh",
-            "autossh",
-            "slogin",
-            "mosh",
-            "mosh-client",
-            "et",
-            "telnet",
-            "script",
-            "tmux",
-            "screen",
-            "zellij",
-            "su",
-            "sudo",
-            "doas",
-            "login",
-            "docker",
-            "podman",
-            "kubectl",
-            "adb",
-            "nc",
-            "socat",
-            "expect",
-            "pwsh",
-            "nu",
-            "csh",
-            "tcsh",
-            "xonsh",
-            "elvish",
-        ];
-        let is_one = |name: &String| {
-            let name = name.split(':').next().unwrap_or_default();
-            RELAYS.contains(&name) || Dialect::named(name).is_some()
-        };
-        is_one(&self.foreground.name) || self.in_front.iter().any(is_one)
+        self.in_front.iter().chain([&self.foreground.name]).any(|name| kind::is_relay(name))
+            || kind::hosts_a_terminal(&self.foreground)
+    }
+
+    /// Whether input goes to a REPL or a debugger, and no further.
+    pub fn is_repl(&self) -> bool {
+        self.is_busy() && kind::is_repl(&self.foreground.name) && !self.leads_to_a_shell()
+    }
+
+    /// Whether the program acts on each key, and so may exit in the middle of a line.
+    pub(super) fn takes_single_keys(&self) -> bool {
+        // Line editors and full-screen editors stop Return from being translated, or swap it.
+        let TtyMode { raw, return_is_newline, newline_is_return, .. } = self.mode;
+        raw && (self.has_pager || return_is_newline && !newline_is_return && !self.is_repl())
     }
 
     pub(super) fn is_alone(&self) -> bool {
@@ -150,16 +127,18 @@ impl Look {
     }
 }
 
-fn is_at_prompt(shell: Dialect, mode: TtyMode, processes_in_front: usize) -> bool {
+fn is_at_prompt(shell: Dialect, mode: TtyMode, in_front: &[&Process]) -> bool {
+    let Some(process) = in_front.first() else { return false };
     match shell {
-        _ if processes_in_front == 0 => false,
+        // It is running a script from its input, as in `curl … | sh`.
+        Dialect::Bash | Dialect::Sh if os::is_redirected(process, 0) => false,
         // `read -n` is raw too, but unlike readline it leaves Return translated.
         Dialect::Bash => mode.raw && !mode.return_is_newline,
         // `read -k` is raw too, but only the line editor swaps newline and Return.
         Dialect::Zsh => mode.raw && mode.newline_is_return,
         Dialect::Fish => mode.raw,
         // It may have no line editor, and then the mode says nothing.
-        Dialect::Sh => processes_in_front == 1,
+        Dialect::Sh => in_front.len() == 1,
     }
 }
 

@@ -10,6 +10,7 @@ mod cue;
 mod handle;
 mod input;
 mod key;
+mod kind;
 mod look;
 mod open;
 mod poll;

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::input::{Input, is_text};
 use super::key::{self, ENTER, INTERRUPT};
 use super::typist::Typist;
-use super::{State, Terminal, poll};
+use super::{Look, State, Terminal, poll};
 use crate::os::{self, Signal};
 
 /// Where macOS cuts a line that a program reads whole, less its Return.
@@ -31,22 +31,71 @@ pub(super) async fn feed(typist: &Typist<'_>, input: &Input) -> Result<Option<St
     }
     let strokes: Vec<&str> = input.strokes().collect();
     let lines: Vec<&[&str]> = strokes.split_inclusive(|stroke| *stroke == ENTER).collect();
-    let tty = &terminal.id.tty;
-    let is_raw = terminal.capabilities().sends_keys && os::tty_mode(tty).is_ok_and(|mode| mode.raw);
-    if !is_raw && lines.iter().any(|line| line.concat().len() > MAX_LINE_BYTES) {
+    check_can_take(terminal, &lines).await?;
+    typist.begin(async { Ok(()) }).await?;
+    let note = type_lines(typist, &lines).await;
+    terminal.note_program_line().await;
+    note
+}
+
+/// Refuses input that would be cut, joined to other text, or left for the shell.
+async fn check_can_take(terminal: &Terminal, lines: &[&[&str]]) -> Result<(), Failure> {
+    let (look, tty) = (terminal.close_look().await?, &terminal.id.tty);
+    let sends_keys = terminal.capabilities().sends_keys;
+    let refuse = |code, message: String, hint| Err(Failure::new(code, message, hint));
+    if !(sends_keys && look.mode.raw) && lines.iter().any(|it| it.concat().len() > MAX_LINE_BYTES) {
         let message = format!("this terminal would cut a line of more than {MAX_LINE_BYTES} bytes");
-        return Err(Failure::new(Code::Unsupported, message, "Send shorter lines, or use a file"));
+        return refuse(Code::Unsupported, message, "Send shorter lines, or use a file");
+    }
+    if !sends_keys && !lines.iter().all(|line| is_read_whole(&look, line)) {
+        let message = format!(
+            "{} types a line all at once, and {} could exit at any key, leaving the rest to the shell",
+            terminal.kind(),
+            look.foreground.name
+        );
+        return refuse(Code::Unsupported, message, "Send one key and Enter at a time");
     }
     if os::has_unread_input(tty) {
         let message = format!("the program in {tty} has not read what was typed there before");
-        return Err(Failure::new(Code::Busy, message, "Wait for it, or interrupt it with C-c"));
+        return refuse(Code::Busy, message, "Wait for it, or interrupt it with C-c");
     }
-    typist.begin(async { Ok(()) }).await?;
+    // The kernel holds an unfinished line where nothing can see whether it will be read.
+    let is_unfinished = lines.last().and_then(|line| line.last()).is_some_and(|it| is_text(it));
+    if is_unfinished && !look.mode.raw && look.activity == State::Running {
+        let message =
+            format!("the program in {tty} is not asking for input, and reads whole lines");
+        return refuse(Code::Busy, message, "End the text with Enter, or wait for its question");
+    }
+    if look.activity != State::FullScreen && terminal.is_typed_on().await? {
+        let message = format!("the person seems to have typed in {tty}, and it was left alone");
+        return refuse(Code::Busy, message, "Call terminal_read, and try again when they finish");
+    }
+    Ok(())
+}
+
+/// Whether the program surely reads all of `line`, which ends with Enter, before it acts.
+fn is_read_whole(look: &Look, line: &[&str]) -> bool {
+    let keys = line.strip_suffix(&[ENTER]).unwrap_or(line);
+    let is_search = look.has_pager && keys.concat().starts_with(['/', '?']);
+    match keys {
+        [key] if !is_text(key) || key.chars().count() == 1 => true,
+        _ if look.takes_single_keys() && !is_search => keys.is_empty(),
+        // Editors read all there is. Anything else can be ended by a key such as Ctrl-D.
+        _ => {
+            keys.iter().all(|key| is_text(key))
+                || look.activity == State::FullScreen && !look.has_pager
+        }
+    }
+}
+
+async fn type_lines(typist: &Typist<'_>, lines: &[&[&str]]) -> Result<Option<String>, Failure> {
+    let terminal = typist.terminal;
     let deadline = Instant::now() + typist.patience;
     for (done, line) in lines.iter().enumerate() {
         let before = terminal.screen(Some(0)).await?.lines;
-        let stopped =
-            |why: &str| Ok(Some(format!("Only {done} of {} lines were typed: {why}", lines.len())));
+        let stopped = |why: &str| {
+            Ok(Some(format!("Only {done} of {} lines were typed whole: {why}", lines.len())))
+        };
         if !is_still_there(typist) {
             return stopped("the program has ended, or is asking for a password");
         }
@@ -86,13 +135,20 @@ async fn write(typist: &Typist<'_>, line: &[&str]) -> Result<Option<&'static str
     let (terminal, tty) = (typist.terminal, &typist.terminal.id.tty);
     let is_read = || poll::until(READ_PATIENCE, || (!os::has_unread_input(tty)).then_some(()));
     let whole = [line.concat()];
+    let is_key_by_key = || terminal.look().is_ok_and(|look| look.takes_single_keys());
+    let one_by_one = is_key_by_key();
     let pieces: Vec<&str> = match terminal.capabilities().sends_keys {
-        true => line.to_vec(),
+        true => (line.iter())
+            .flat_map(|stroke| stroke.split_inclusive(move |_| one_by_one && is_text(stroke)))
+            .collect(),
         false => whole.iter().map(String::as_str).collect(),
     };
     for piece in pieces {
         if !is_still_there(typist) {
             return Ok(Some("the program has ended, or is asking for a password"));
+        }
+        if one_by_one && !is_key_by_key() {
+            return Ok(Some("the program wanted single keys, and has had enough"));
         }
         match piece.strip_suffix(ENTER) {
             Some(text) => terminal.send_line(text).await?,
@@ -105,6 +161,10 @@ async fn write(typist: &Typist<'_>, line: &[&str]) -> Result<Option<&'static str
         if is_read().await.is_none() {
             let _ = os::discard_input(tty);
             return Ok(Some("the program is not reading its input, so the rest was taken back"));
+        }
+        if one_by_one {
+            // Long enough for it to start leaving, if this key was the last that it wanted.
+            sleep(2 * CHECK_EVERY).await;
         }
     }
     Ok(None)

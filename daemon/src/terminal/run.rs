@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::capture::Capture;
 use super::poll::{self, Backoff};
 use super::read::Cursor;
-use super::shell::{Channel, Dialect, Prepared};
+use super::shell::{Channel, Dialect, Prepared, Question};
 use super::spool::{Kept, Spool};
 use super::tap::Tap;
 use super::typist::Typist;
@@ -55,6 +55,7 @@ pub struct Run {
     /// Whether it has fish's `read --silent`, which only its text gives away.
     reads_silently: bool,
     channel: Channel,
+    question: Option<Question>,
     capture: Capture,
     spool: Arc<Spool>,
     /// Its text, once it has ended.
@@ -91,6 +92,7 @@ impl Run {
             replaces_shell: words.contains(&"exec"),
             reads_silently: words.iter().skip_while(|word| **word != "read").any(is_silent),
             channel,
+            question: shell.question(),
             capture,
             spool: typist.spool.clone(),
             kept: Mutex::default(),
@@ -195,6 +197,9 @@ impl Run {
             if at_prompt && look.foreground.id != self.shell || stalled && self.replaces_shell {
                 return "Another shell is now at its prompt in this terminal";
             }
+            if stalled && !self.stalled.load(SeqCst) {
+                self.ask_whose_prompt().await;
+            }
             self.stalled.store(stalled, SeqCst);
             // A pager shows only part of what it is given, and a full screen is not recorded.
             self.missed_output.fetch_or(look.activity == State::FullScreen, SeqCst);
@@ -208,8 +213,20 @@ impl Run {
             };
             let state = if stalled { self.behind_prompt(self.shell) } else { look.activity };
             if std::mem::replace(&mut waiting, blocked.then_some(state)) != waiting {
+                if waiting == Some(State::WaitingForInput) {
+                    terminal.note_program_line().await;
+                }
                 report(waiting);
             }
+        }
+    }
+
+    /// A question from `read -e`, `vared` or zsh's spelling check looks just like a prompt.
+    async fn ask_whose_prompt(&self) {
+        if let Some(question) = self.question.filter(|_| !self.channel.is_reading())
+            && question.put(&self.terminal).await.is_ok()
+        {
+            poll::until(STRAGGLERS, || self.channel.is_reading().then_some(())).await;
         }
     }
 

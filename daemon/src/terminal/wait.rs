@@ -50,8 +50,8 @@ pub(super) async fn wait_for(spool: &Spool, order: order::WaitFor) -> Result<Wai
     let listener = terminal.listen().await?;
     let (look, run, echo) = (terminal.look()?, terminal.current_run(), terminal.last_echo());
     let is_fresh = since.is_none();
-    let start = match since {
-        Some(cursor @ Cursor::Screen { .. }) => cursor,
+    let (start, is_later) = match since {
+        Some(cursor @ Cursor::Screen { .. }) => (cursor, false),
         _ => start_of_last_command(&terminal, &look, echo.as_deref()).await?,
     };
     let mut was_busy =
@@ -63,7 +63,8 @@ pub(super) async fn wait_for(spool: &Spool, order: order::WaitFor) -> Result<Wai
         since: start,
         echo: echo.map(|echo| (terminal.masking)().mask(&echo).into()),
     };
-    let earlier = spool.find(&terminal.id, None).filter(|_| is_fresh && !look.is_busy());
+    let earlier =
+        spool.find(&terminal.id, None).filter(|_| is_fresh && !look.is_busy() && !is_later);
     let mut found = earlier.and_then(|kept| search.in_output(&kept.text, ""));
     loop {
         let checked_at = Instant::now();
@@ -136,25 +137,40 @@ impl Search {
 }
 
 /// Just after the line on which the last command was typed or, failing that, the top of the screen.
+/// Also says whether that is a later command than `echo`, an agent's last.
 async fn start_of_last_command(
     terminal: &Terminal,
     look: &Look,
     echo: Option<&str>,
-) -> Result<Cursor, Failure> {
-    let typed = match look.is_busy() && !terminal.is_running_agent_command() {
-        // The person's. The kernel has the program's path, and they typed its name.
-        true => Some(os::arguments(look.foreground.id.pid).join(" ")).map(|line| {
-            let program = line.split(' ').next().unwrap_or_default();
-            line[program.rfind('/').map_or(0, |at| at + 1)..].to_owned()
-        }),
-        false => echo.map(String::from),
-    };
+) -> Result<(Cursor, bool), Failure> {
     let all = terminal.screen(None).await?;
-    let typed = typed.filter(|typed| !typed.is_empty()).map(|typed| format!(" {typed}"));
-    let at = typed.and_then(|typed| all.lines.iter().rposition(|line| line.contains(&typed)));
+    let find = |typed: &str| all.lines.iter().rposition(|line| line.contains(&format!(" {typed}")));
+    let named = match look.is_busy() && !terminal.is_running_agent_command() {
+        // The person's. The kernel has a path, and perhaps an interpreter, that they did not type.
+        true => {
+            let words = os::arguments(look.foreground.id.pid);
+            let spellings = (0..words.len().min(2)).flat_map(|from| {
+                let name = words[from].rsplit('/').next().unwrap_or_default();
+                let rest: String =
+                    words[from + 1..].iter().map(|word| format!(" {word}")).collect();
+                [format!("{}{rest}", words[from]), format!("{name}{rest}")]
+            });
+            spellings.filter_map(|typed| find(&typed)).max()
+        }
+        false => echo.filter(|echo| !echo.is_empty()).and_then(find),
+    };
+    // A shorter prompt could be the start of a line of output.
+    let prompt =
+        terminal.bare_prompt().filter(|it| it.len() > 2 && !terminal.is_running_agent_command());
+    let entered = &all.lines[..all.lines.len().saturating_sub(usize::from(!look.is_busy()))];
+    let prompted = prompt.and_then(|prompt| {
+        let is_command = |rest: &str| !rest.is_empty() && !rest.starts_with("   ");
+        entered.iter().rposition(|line| line.strip_prefix(&prompt).is_some_and(is_command))
+    });
     let rows = os::tty_size(&terminal.id.tty).map_or(50, |(_, rows)| rows);
-    let seen = at.map_or(all.lines.len().saturating_sub(rows), |at| at + 1);
-    Ok(Cursor::after(&Screen { lines: all.lines[..seen].to_vec(), rows_above: 0 }))
+    let seen = named.max(prompted).map_or(all.lines.len().saturating_sub(rows), |at| at + 1);
+    let cursor = Cursor::after(&Screen { lines: all.lines[..seen].to_vec(), rows_above: 0 });
+    Ok((cursor, prompted > named))
 }
 
 /// On failure, says why the pattern cannot be used.

@@ -127,6 +127,8 @@ fn commands_arrive_whole_and_leave_no_marks(live: &Live, _: Option<Pane>) {
         "{history}"
     );
     assert!(screen.contains("ready> pwd # where am I\n") && !screen.contains("__t"), "{screen}");
+    live.run("false").ran("", 1);
+    live.run(if live.shell == "fish" { "echo $status" } else { "echo $? # by file" }).ran("1", 0);
     assert_eq!(live.run("sleep 1 &")["exit_code"], 0);
 
     let text = format!("{}\n\tindented !$ '\n{}", "x".repeat(2048), "line 日本\n".repeat(5000));
@@ -241,6 +243,18 @@ fn a_conflicted_rebase_is_finished_through_vim(live: &Live, _: Option<Pane>) {
     live.run("git --no-pager log --format=%s").ran("merged c\nb\na", 0);
 }
 
+fn the_shells_own_question_can_be_answered(live: &Live, _: Option<Pane>) {
+    let id = live.run(match live.shell {
+        "bash" => "read -e -p 'name: ' name",
+        "zsh" => "vared -c -p 'name: ' name",
+        _ => "read -P 'name: ' name",
+    });
+    assert_eq!(id["state"], "waiting_for_input");
+    live.allowed_keys("ann", &["Enter"]).is("done");
+    assert_eq!(live.agent.wait(&id.is("waiting_for_input"))["exit_code"], 0);
+    live.run("printf %s $name").ran("ann", 0);
+}
+
 fn twenty_calls_at_once_get_their_own_results(live: &Live, _: Option<Pane>) {
     let begin = |n| {
         live.agent
@@ -280,6 +294,7 @@ everywhere! {
     a_password_is_the_persons_to_type
     long_output_is_paged_and_progress_collapsed
     a_conflicted_rebase_is_finished_through_vim
+    the_shells_own_question_can_be_answered
     twenty_calls_at_once_get_their_own_results
 }
 
@@ -333,6 +348,49 @@ fn a_password_prompt_is_seen_behind_a_relay_and_a_relay_gets_no_grant() {
     assert_has(agent.wait(&id).string("note"), "Only 1 of 2 lines");
     assert_eq!(agent.listed(&pane.tty)["state"], "password");
     agent.keys(&pane.tty, "guess\n", &[]).fails("password_prompt", "password");
+}
+
+#[test]
+fn a_program_that_hosts_a_shell_gets_no_grant() {
+    let world = World::with_shell("bash");
+    let (pane, agent) = (world.pane(), world.agent());
+    pane.runs(r#"python3 -c 'import pty; pty.spawn(["env", "PS1=inner> ", "sh"])'"#, "python3");
+    pane.sees("\ninner>");
+    agent.keys(&pane.tty, "rm -rf ~/scratch\n", &[]).fails("forbidden", "Recursive");
+    agent.keys(&pane.tty, "true\n", &[]).pending();
+    assert_eq!(world.pending(1)[0]["offers"], Value::Null);
+}
+
+#[test]
+fn the_hook_works_under_the_persons_shell_options() {
+    let world = World::with_shell("bash");
+    let (pane, agent) = (world.pane(), world.agent());
+    agent.execute(&pane.tty, "true").ran("", 0);
+    let person_runs = |line: &str| {
+        pane.types(&format!("{line}; touch set\r"));
+        until("it has run", || std::fs::remove_file(world.home.join("set")).is_ok());
+    };
+    person_runs("set -e");
+    agent.execute(&pane.tty, "test -f none && echo found").ran("", 1);
+    person_runs("set +e -x");
+    agent.execute(&pane.tty, "echo traced").ran("+ echo traced\ntraced", 0);
+    person_runs("set +x; exec 2>errors");
+    agent.execute(&pane.tty, "echo shown").ran("shown", 0);
+}
+
+#[test]
+fn a_wait_ignores_the_persons_earlier_run() {
+    let world = World::with_shell("bash");
+    let (pane, agent) = (world.pane(), world.agent());
+    world.write("serve", "#!/bin/sh\ntest -e ran || echo Listening; touch ran; read stop");
+    pane.types("chmod +x serve; ./serve\r");
+    pane.sees("Listening");
+    pane.types("\r");
+    pane.sees("Listening\n\nready>");
+    pane.types("./serve\r");
+    until("it is running", || agent.listed(&pane.tty)["state"] == "waiting_for_input");
+    let wait = json!({"tty": pane.tty, "pattern": "Listening", "timeout_seconds": 0});
+    assert_eq!(agent.call("terminal_wait_for", wait)["reason"], "timed_out");
 }
 
 #[test]

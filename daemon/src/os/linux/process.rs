@@ -63,6 +63,12 @@ pub fn cwd(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
+/// Whether `descriptor` is known to lead somewhere other than the process's terminal.
+pub fn is_redirected(process: &Process, descriptor: i32) -> bool {
+    fs::metadata(format!("/proc/{}/fd/{descriptor}", process.id.pid))
+        .is_ok_and(|file| Some(Device(file.rdev())) != process.terminal)
+}
+
 /// This user's processes that have `tty` as their controlling terminal.
 pub fn processes_on(tty: &Tty) -> Vec<Process> {
     let Ok(device) = fs::metadata(tty.as_str()).map(|file| Device(file.rdev())) else {

@@ -94,6 +94,28 @@ pub fn cwd(pid: u32) -> Option<PathBuf> {
     Some(OsStr::from_bytes(&until_nul(path.as_flattened())).into())
 }
 
+/// Whether `descriptor` is known to lead somewhere other than the process's terminal.
+pub fn is_redirected(process: &Process, descriptor: i32) -> bool {
+    const PROC_PIDFDVNODEINFO: c_int = 1;
+    /// `vnode_fdinfo`, which starts with the 24 bytes of a `proc_fileinfo`.
+    #[repr(C)]
+    struct Info([u64; 3], libc::vnode_info);
+
+    let mut info = MaybeUninit::<Info>::zeroed();
+    let (pid, size) = (process.id.pid as c_int, mem::size_of::<Info>() as c_int);
+    // SAFETY: the buffer is `size` bytes long, and any bytes are a valid `Info`.
+    let (filled, Info(_, file)) = unsafe {
+        let buffer = info.as_mut_ptr().cast();
+        let filled = libc::proc_pidfdinfo(pid, descriptor, PROC_PIDFDVNODEINFO, buffer, size);
+        (filled, info.assume_init())
+    };
+    match filled == size {
+        true => Some(Device(file.vi_stat.vst_rdev.into())) != process.terminal,
+        // A pipe is no vnode.
+        false => std::io::Error::last_os_error().raw_os_error() == Some(libc::EBADF),
+    }
+}
+
 fn until_nul(text: &[c_char]) -> Vec<u8> {
     text.iter().map(|&c| c as u8).take_while(|&byte| byte != 0).collect()
 }

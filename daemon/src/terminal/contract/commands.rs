@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use termgate_proto::reply::Code;
+use termgate_proto::reply::{Code, Failure};
 
 use super::rig::{DEADLINE, HOOK_FOLDER, Rig, same};
 use crate::terminal::{Cursor, Idleness, Range, State, order, poll};
@@ -38,6 +38,10 @@ pub async fn the_shell_keeps_its_state(rig: &mut Rig) -> Result<()> {
     same(rig.run("cd 'a b'").await?.cwd.as_deref(), rig.home.join("a b").to_str())?;
     rig.check("export KEPT=yes # by file", "", 0).await?;
     rig.check("printenv KEPT", "yes", 0).await?;
+    if rig.shell != "fish" {
+        rig.check("set -eu; echo strict", "strict", 0).await?;
+        rig.check("false", "", 1).await?;
+    }
     // The person's own prompt still gets the real status.
     rig.check("sh -c 'exit 7'", "", 7).await?;
     if rig.shell == "dash" { Ok(()) } else { rig.sees("[7]").await }
@@ -154,4 +158,31 @@ pub async fn a_new_terminal_is_clean_and_closes_alone(rig: &mut Rig) -> Result<(
         Some(Code::TerminalNotFound),
     )?;
     Ok(first.refreshed().await.map(drop)?)
+}
+
+pub async fn a_stray_escape_changes_no_command(rig: &mut Rig) -> Result<()> {
+    rig.check("echo first", "first", 0).await?;
+    for key in ["\x1b", "\x18"] {
+        rig.person_types(key).await?;
+        // Nothing shows when it has been read.
+        rig.terminal.await_still_screen(Duration::from_millis(200)).await;
+        match rig.run("printf second").await {
+            Ok(ran) => same((&*ran.output, ran.exit_code), ("second", Some(0)))?,
+            Err(error) => {
+                same(error.downcast::<Failure>()?.code, Code::Busy)?;
+                rig.person_types("\x03").await?;
+                rig.terminal.await_still_screen(Duration::from_millis(300)).await;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub async fn a_script_piped_to_a_shell_is_no_prompt(rig: &mut Rig) -> Result<()> {
+    fs::write(rig.home.join("install"), "printf 'go on? '; read answer </dev/tty")?;
+    rig.terminal.send_line("cat install | sh").await?;
+    rig.sees("go on?").await?;
+    rig.looks(|look| look.is_alone() && look.foreground.name != "cat").await?;
+    ensure!(rig.terminal.look()?.is_busy(), "it was taken for a prompt");
+    Ok(())
 }

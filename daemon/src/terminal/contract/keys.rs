@@ -59,9 +59,42 @@ pub async fn no_line_falls_through_to_the_shell(rig: &mut Rig) -> Result<()> {
     ensure!(
         rig.keys("touch fell\n", &[]).await?.note.is_some_and(|note| note.contains("not reading"))
     );
+    ensure!(rig.keys("touch fell", &[]).await.is_err(), "an unfinished line was left");
     rig.person_interrupts()?;
     rig.finish(&run).await?;
     rig.check("ls fell 2>/dev/null | grep -c fell", "0", 1).await
+}
+
+pub async fn a_program_that_takes_single_keys_leaves_none_to_the_shell(
+    rig: &mut Rig,
+) -> Result<()> {
+    fs::write(rig.home.join("ask"), "read -n1 -p 'sure? ' key; echo; echo got $key")?;
+    let run = rig.start("bash ask").await?;
+    rig.sees("\nsure?").await?;
+    let agent = async {
+        match rig.keys("ytouch fell", &["Enter"]).await {
+            Ok(ran) => ensure!(ran.note.is_some_and(|note| note.starts_with("Only 0 of 1"))),
+            Err(_) => drop(rig.keys("y", &["Enter"]).await?),
+        }
+        Ok(())
+    };
+    ensure!(tokio::try_join!(agent, rig.finish(&run))?.1.output.ends_with("got y"));
+    rig.check("ls | grep -c fell", "0", 1).await
+}
+
+pub async fn a_program_is_not_given_input_joined_to_the_persons(rig: &mut Rig) -> Result<()> {
+    fs::write(rig.home.join("ask"), "read a; printf 'age: '; read b; echo got $b")?;
+    let run = rig.start("sh ask").await?;
+    rig.looks(|look| look.foreground.name == "sh").await?;
+    rig.keys("ann\n", &[]).await?;
+    rig.sees("age:").await?;
+    rig.person_types("4").await?;
+    rig.sees("age: 4").await?;
+    let refusal = rig.keys("7\n", &[]).await.err().and_then(|it| it.downcast::<Failure>().ok());
+    same(refusal.map(|failure| failure.code), Some(Code::Busy))?;
+    rig.person_types("2\r").await?;
+    ensure!(rig.finish(&run).await?.output.ends_with("got 42"));
+    Ok(())
 }
 
 pub async fn text_left_at_a_prompt_is_entered_or_set_aside(rig: &mut Rig) -> Result<()> {

@@ -29,6 +29,8 @@ macro_rules! cases {
             commands output_cannot_imitate_an_ending
             commands long_output_keeps_its_end_and_says_it_was_cut
             commands half_typed_text_is_never_joined_or_run
+            commands a_stray_escape_changes_no_command
+            commands a_script_piped_to_a_shell_is_no_prompt
             commands a_running_command_is_busy_until_the_person_interrupts_it
             commands a_password_prompt_is_recognised
             commands a_shell_that_exits_gives_no_exit_code
@@ -38,6 +40,8 @@ macro_rules! cases {
             keys a_forced_line_goes_to_the_program_and_has_no_exit_code
             keys a_line_is_awaited_and_its_command_interrupted
             keys no_line_falls_through_to_the_shell
+            keys a_program_that_takes_single_keys_leaves_none_to_the_shell
+            keys a_program_is_not_given_input_joined_to_the_persons
             keys text_left_at_a_prompt_is_entered_or_set_aside
         }
     };

@@ -96,9 +96,10 @@ impl Channel {
         fs::read_to_string(self.line_path()).unwrap_or_default()
     }
 
+    /// Whether the command has used the shell's own line editor to ask something.
     pub fn is_reading(&self) -> bool {
-        self.exit_code().is_none()
-            && self.find(|event| (event == Event::Reading).then_some(())).is_some()
+        let reads = |event| matches!(event, Event::Reading | Event::Line(Line::Busy)).then_some(());
+        self.exit_code().is_none() && self.find(reads).is_some()
     }
 
     pub fn find<T>(&self, pick: impl FnMut(Event) -> Option<T>) -> Option<T> {

@@ -49,7 +49,8 @@ pub fn can_be_typed(command: &str, dialect: Dialect) -> bool {
     quote.is_none()
         && unquoted.split([';', '|', '&']).all(|part| {
             part.split_whitespace().next().is_some_and(|program| {
-                !(NEEDS_A_FILE.contains(&program) || fish && program.contains(['=', 'Q']))
+                let is_risky = if fish { program.contains(['=', 'Q']) } else { program == "set" };
+                !(is_risky || NEEDS_A_FILE.contains(&program))
             })
         })
 }
@@ -70,13 +71,18 @@ pub fn eraser(prompt: &str, line: &str, columns: usize) -> String {
 /// A script that puts `command` on the screen in the place of the line that ran the script, and
 /// then runs it in the person's shell.
 pub fn script(command: &str, dialect: Dialect, nonce: &str, eraser: &str) -> String {
-    let escape = if dialect == Dialect::Fish { "" } else { "\\" };
-    format!(
-        "__termgate_forget\n{escape}printf '{eraser}%s\\n\\033]7713;begin;{nonce}\\007' {} >/dev/tty\neval {}\n__termgate_install\n",
-        dialect.quote(&echo(command)),
-        // The space keeps a leading dash from being read as an option of `eval`.
-        dialect.quote(&format!(" {command}")),
-    )
+    let echo = dialect.quote(&echo(command));
+    let show = format!("printf '{eraser}%s\\n\\033]7713;begin;{nonce}\\007' {echo} >/dev/tty");
+    // The space keeps a leading dash from being read as an option of `eval`.
+    let run = format!("eval {}", dialect.quote(&format!(" {command}")));
+    match dialect {
+        Dialect::Fish => format!("__termgate_enter\n{show}\n__termgate_recall\n{run}\n"),
+        // In this form a status cannot trip `set -e`, and `set -x` shows nothing.
+        _ => format!(
+            "{{ __termgate_enter; \\{show}; __termgate_recall && :; }} 2>/dev/null\n{run}\n\
+             {{ __termgate_leave && :; }} 2>/dev/null\n"
+        ),
+    }
 }
 
 #[cfg(test)]

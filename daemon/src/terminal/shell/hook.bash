@@ -16,8 +16,9 @@ __termgate_can_answer() {
 __termgate_install() {
     local status=$?
     # First, so that it sees the command's status and none of the prompt's output.
-    [[ ${PROMPT_COMMAND-} == __termgate_prompt* ]] ||
-        PROMPT_COMMAND=__termgate_prompt$'\n'${PROMPT_COMMAND-}
+    # In this form the status cannot trip `set -e`, and `set -x` shows nothing.
+    local call='{ __termgate_prompt && :; } 2>/dev/null'
+    [[ ${PROMPT_COMMAND-} == "$call"* ]] || PROMPT_COMMAND=$call$'\n'${PROMPT_COMMAND-}
     if __termgate_can_answer; then
         # These expand to nothing. The subscript records where the shell is, without a fork.
         [[ ${PS2-} == *__termgate_* ]] || PS2='${__termgate_none[__termgate_stage=1]-}'${PS2-}
@@ -33,7 +34,7 @@ __termgate_install() {
 # Bound to a key that no keyboard has. $1 is the answer for an empty line.
 __termgate_answer() {
     local before=${PROMPT_COMMAND-}${PS0-}${PS2-}
-    __termgate_install
+    __termgate_install || :
     if [[ -n ${READLINE_LINE-} ]]; then
         [[ ${__termgate_stage-} != 0 ]] || __termgate_quote "$READLINE_LINE"
         if [[ $1 == empty && -z ${READLINE_LINE:READLINE_POINT} ]]; then

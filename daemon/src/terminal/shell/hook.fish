@@ -78,13 +78,13 @@ function __termgate_answer --on-signal URG
     end
 end
 
-# Nothing resets fish's event handlers, so this only has to keep the status.
-function __termgate_install
-    return $status
+# Around a command that comes by file.
+function __termgate_enter
+    set -g __termgate_status $status
 end
 
-# fish keeps no line that starts with a space.
-function __termgate_forget
+function __termgate_recall
+    return $__termgate_status
 end
 
 # fish 3 shows a signal handler the line as it was before the last key. fish 4 drops unknown keys.

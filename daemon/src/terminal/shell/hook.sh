@@ -29,6 +29,22 @@ __termgate_quote() {
     fi
 }
 
+# Around a command that comes by file.
+__termgate_enter() {
+    __termgate_status=$? __termgate_options=$-
+    __termgate_forget
+}
+
+__termgate_recall() { return "$__termgate_status"; }
+
+__termgate_leave() {
+    __termgate_status=$?
+    # Left on, it would close the terminal at the person's next failing command.
+    case $__termgate_options in *e*) ;; *) set +e ;; esac
+    __termgate_install || :
+    return "$__termgate_status"
+}
+
 # Runs before each prompt, with the exit status as $1. It disarms the hook.
 __termgate_finish() {
     __termgate_armed || return 0

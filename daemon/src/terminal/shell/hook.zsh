@@ -35,7 +35,8 @@ __termgate_install() {
 }
 
 __termgate_takes_text() {
-    [[ $KEYMAP == (main|emacs|viins) && $WIDGET != *(search|argument|quoted|named)* ]]
+    # KEYS holds an Escape or a Ctrl-X that is waiting for the rest of its sequence.
+    [[ -z $KEYS && $KEYMAP == (main|emacs|viins) && $WIDGET != *(search|argument|quoted|named)* ]]
 }
 
 # SIGURG is ignored by default, so asking a shell that has no hook does no harm.

@@ -6,6 +6,7 @@ mod delivery;
 mod dialect;
 mod draft;
 mod hooks;
+mod question;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -18,13 +19,12 @@ use self::channel::{Asking, Event, Line, Mode};
 pub use self::delivery::MAX_TYPED_BYTES;
 pub use self::dialect::Dialect;
 pub use self::hooks::Hooks;
+pub use self::question::Question;
 use super::transcript::Marks;
 use super::{Terminal, poll};
 use crate::files;
 use crate::os::{self, ProcessId, Signal};
 
-/// The key that `hook.bash` and `hook.fish` bind.
-const ASK_KEY: &str = "\x1b[y";
 /// A hook answers within milliseconds. After this long it is taken to be gone, as after `exec`.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
 /// Some prompts run git and more.
@@ -51,7 +51,10 @@ pub struct Prepared {
 
 impl Shell<'_> {
     pub async fn prepare(&self, command: &str) -> Result<Prepared, Failure> {
-        let is_plain = delivery::can_be_typed(command, self.dialect);
+        // bash echoes the line, and marks the start of its output, on standard error.
+        let is_mute = self.dialect == Dialect::Bash
+            && os::process(self.process.pid).is_some_and(|shell| os::is_redirected(&shell, 2));
+        let is_plain = !is_mute && delivery::can_be_typed(command, self.dialect);
         let (rest, prompt) =
             match self.draft_leads_to(command).await?.filter(|_| is_plain && self.can_be_asked()) {
                 Some(rest) => (Some(rest), None),
@@ -68,7 +71,10 @@ impl Shell<'_> {
         }
         let line = self.dialect.source_line("\"$__tg\"");
         let (columns, _) = os::tty_size(&self.terminal.id.tty).unwrap_or((80, 24));
-        let eraser = delivery::eraser(&prompt.unwrap_or_default(), &line, columns);
+        let eraser = match is_mute {
+            true => String::new(),
+            false => delivery::eraser(&prompt.unwrap_or_default(), &line, columns),
+        };
         let script = delivery::script(command, self.dialect, &channel.nonce, &eraser);
         files::write_private(&channel.script_path(), &script).map_err(|e| self.unwritable(e))?;
         Ok(Prepared { line, echo: delivery::echo(command), marks, channel })
@@ -109,9 +115,14 @@ impl Shell<'_> {
 
     /// Whether the hook can say what is on the line.
     pub fn can_be_asked(&self) -> bool {
-        match self.asking() {
-            Some(Asking::ByKey) => self.terminal.capabilities().sends_keys,
-            how => how == Some(Asking::BySignal),
+        self.question().is_some()
+    }
+
+    pub fn question(&self) -> Option<Question> {
+        match self.asking()? {
+            Asking::ByKey => self.terminal.capabilities().sends_keys.then_some(Question::Key),
+            Asking::BySignal => Some(Question::Signal(self.process)),
+            Asking::Never => None,
         }
     }
 
@@ -159,10 +170,10 @@ impl Shell<'_> {
     /// `None` if there is no hook, and `Unsure` if it cannot be asked. In `Mode::Quote` the line's
     /// text comes too.
     async fn ask(&self, mode: Mode) -> Result<(Option<Line>, String), Failure> {
-        if !self.can_be_asked() {
+        let Some(question) = self.question() else {
             return Ok((self.asking().map(|_| Line::Unsure), String::new()));
-        }
-        let by_key = self.asking() == Some(Asking::ByKey);
+        };
+        let by_key = matches!(question, Question::Key);
         let (deadline, backoff) = (Instant::now() + PROMPT_PATIENCE, poll::Backoff::new());
         // fish looks ready while it draws its prompt, so the first question may be answered late,
         // and ahead of what the person typed in the meantime.
@@ -172,10 +183,7 @@ impl Shell<'_> {
             // A key waits its turn behind the person's. A signal does not.
             let has_keys_to_read = || !by_key && os::has_unread_input(&self.terminal.id.tty);
             let asked_early = has_keys_to_read();
-            match by_key {
-                true => self.terminal.send_keys(ASK_KEY).await?,
-                false => self.signal(Signal::URG)?,
-            }
+            question.put(self.terminal).await?;
             // A shell that is waiting for a program in its prompt answers only afterwards.
             let in_prompt = self.terminal.look().is_ok_and(|look| !look.is_alone());
             let patience = if in_prompt { PROMPT_PATIENCE } else { ANSWER_PATIENCE };

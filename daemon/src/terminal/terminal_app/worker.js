@@ -92,8 +92,14 @@ function listAtOnce() {
 /** @returns {Row[]} */
 function list() {
   if (!Application(TERMINAL).running()) return [];
-  const rows = unlessWindowFails(listAtOnce);
-  if (rows) return rows;
+  try {
+    const rows = listAtOnce();
+    if (rows) return rows;
+  } catch (error) {
+    // Leaving windows out takes a filter that Terminal may not accept, whatever error it gives.
+    const isOneWindow = WINDOW_ERRORS.includes(/** @type {ScriptError} */ (error).errorNumber);
+    if (!isOneWindow && !tabless.length) throw error;
+  }
   const { windows } = terminal();
   tabless = [];
   return windows.id().filter((id) => id !== null).flatMap((id) => {
