@@ -21,6 +21,7 @@ mod mcp;
 #[cfg(target_os = "linux")]
 mod menu_bar;
 mod policy;
+mod random_crashes;
 #[cfg(target_os = "linux")]
 mod setup_linux;
 #[cfg(target_os = "linux")]
