@@ -32,6 +32,7 @@ pub struct Offer {
     allows: Allows,
     label: String,
     warning: Option<String>,
+    still_asks: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,7 +40,7 @@ pub struct Grant {
     pub id: String,
     pub allows: Allows,
     label: String,
-    /// `None` for one that holds always, everywhere and for every host.
+    /// `None` for one that holds always, for every host and terminal.
     binding: Option<Binding>,
     created_at: i64,
 }
@@ -59,8 +60,8 @@ struct Deadline {
 }
 
 impl From<policy::Offer> for Offer {
-    fn from(policy::Offer { scopes, label, warning, .. }: policy::Offer) -> Self {
-        Self { allows: Allows::Commands(scopes), label, warning }
+    fn from(policy::Offer { scopes, label, warning, still_asks, .. }: policy::Offer) -> Self {
+        Self { allows: Allows::Commands(scopes), label, warning, still_asks }
     }
 }
 
@@ -70,6 +71,7 @@ impl Offer {
             allows: Allows::Typing { into, program: program.into() },
             label: format!("typing into {program}"),
             warning: Some(format!("The agent can then do all that {program} can, unasked.")),
+            still_asks: Vec::new(),
         }
     }
 
@@ -93,6 +95,7 @@ impl Offer {
             label: self.label.clone(),
             scope: self.allows.scope(),
             warning: self.warning.clone(),
+            still_asks: self.still_asks.clone(),
             until: self.allows.until(place),
             can_be_permanent: self.permits(Term::Always),
         }
@@ -151,8 +154,11 @@ impl Grant {
     }
 
     pub fn holds_for(&self, host: &Host, place: &Place) -> bool {
-        let is_bound_here = |it: &Binding| it.host.process == host.process && it.place == *place;
-        self.binding.as_ref().is_none_or(is_bound_here) && !self.has_ended()
+        self.binding.as_ref().is_none_or(|it| it.place == *place) && self.holds_somewhere_for(host)
+    }
+
+    pub fn holds_somewhere_for(&self, host: &Host) -> bool {
+        self.binding.as_ref().is_none_or(|it| it.host.process == host.process) && !self.has_ended()
     }
 
     pub fn is_bound_to(&self, terminal: &TerminalId) -> bool {
@@ -194,7 +200,7 @@ impl Grant {
     }
 }
 
-/// The grants that hold for one host in one place.
+/// Grants that hold for one host.
 #[derive(Default)]
 pub struct Held(pub Vec<Grant>);
 

@@ -57,6 +57,10 @@ impl Gate {
 
     /// Narrowest first.
     pub(super) fn offers(&self, ticket: &Ticket) -> Vec<Offer> {
+        // A timed grant ends with its host.
+        if !ticket.request.host.process.is_alive() {
+            return Vec::new();
+        }
         ticket.offers.lock().get_or_insert_with(|| self.find_offers(&ticket.request)).clone()
     }
 
@@ -119,13 +123,20 @@ impl Gate {
         }
         let held = self.held_for(request).filter(|_| request.reasons.contains(&Reason::Command));
         let offers = held.and_then(|held| {
+            // What is edited in one terminal can be run in another.
+            let mut anywhere = self.store.transact(|tx| tx.grants()).ok()?;
+            anywhere.retain(|grant| grant.holds_somewhere_for(&request.host));
+            let grants_anywhere = &Held(anywhere).scopes();
             with_circumstances(request, &held.scopes(), |line, given| {
                 // A grant is stored, and a secret must not be.
                 let has_secret = self.store.options().masker.mask(line) != line;
                 if has_secret {
                     Vec::new()
                 } else {
-                    self.settings.safety.current().offers(line, given)
+                    self.settings
+                        .safety
+                        .current()
+                        .offers(line, &Circumstances { grants_anywhere, ..*given })
                 }
             })
         });

@@ -25,7 +25,7 @@ use self::document::Override;
 pub use self::edit::{Change, Edit};
 pub use self::grant::{Offer, Scope};
 pub use self::import::Step;
-pub use self::judge::operators;
+pub use self::judge::{heredocs, operators};
 pub use self::verdict::{Origin, Part, Rule, Verdict};
 
 /// A read-only view of the file system.
@@ -70,11 +70,13 @@ pub struct Circumstances<'a> {
     pub allow_elevation: bool,
     /// The grants that hold here and now.
     pub grants: &'a [Scope],
+    /// Those that the same host has anywhere. They vouch for nothing, but an offer warns of them.
+    pub grants_anywhere: &'a [Scope],
 }
 
 impl<'a> Circumstances<'a> {
     pub fn new(syntax: Syntax, cwd: Option<&'a Path>) -> Self {
-        Self { syntax, cwd, stdin: None, allow_elevation: false, grants: &[] }
+        Self { syntax, cwd, stdin: None, allow_elevation: false, grants: &[], grants_anywhere: &[] }
     }
 }
 

@@ -13,6 +13,8 @@ const WORK_FOLDERS: &str =
 const SHARED_FOLDERS: &str = "/Volumes /media /mnt /opt /private /private/tmp /root /srv /tmp";
 /// In the home folder. They are on a shell's PATH even when they are not on the daemon's.
 const PERSONAL_FOLDERS: &str = "Applications Library bin go/bin";
+/// A folder that holds one of these is a virtual environment.
+const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
 /// As many as a kernel follows.
 const MAX_LINKS: usize = 40;
 /// With one more name, a longer path could be too long for macOS to say whether it is a link.
@@ -77,18 +79,30 @@ fn is_repository(name: &std::ffi::OsStr) -> bool {
 
 /// False for a file whose change would let a safe command run code, whatever folder is granted.
 pub fn is_editable(path: &Path, places: &Places, files: &dyn Files) -> bool {
+    // A shell's PATH holds its virtual environment, which the daemon's does not. And Python runs
+    // what it finds in the environment's other folders.
+    let is_an_environment = |folder: &Path| {
+        ENVIRONMENT_MARKS.iter().any(|mark| files.resolve(&folder.join(mark)).is_some())
+    };
+    has_editable_name(path, places) && !path.ancestors().any(is_an_environment)
+}
+
+/// The part of [`is_editable`] that needs no look at the disk. It is enough for a walk through a
+/// whole tree, which meets each environment's mark.
+pub fn has_editable_name(path: &Path, places: &Places) -> bool {
     // git takes a folder with a HEAD for a repository, and obeys the `config` beside it.
     let is_head = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("HEAD"));
-    // A shell's PATH holds its virtual environment, which the daemon's does not.
-    let is_an_environment = |folder: &Path| {
-        let marks = ["../pyvenv.cfg", "../conda-meta"];
-        folder.ends_with("bin")
-            && marks.iter().any(|mark| files.resolve(&folder.join(mark)).is_some())
-    };
-    let is_a_program =
-        path.parent().is_some_and(|folder| places.is_on_path(folder) || is_an_environment(folder))
-            || is_an_environment(path);
-    !is_head && !is_a_program && !places.path.iter().any(|programs| is_in(programs, path))
+    let is_a_mark = path
+        .iter()
+        .any(|name| ENVIRONMENT_MARKS.iter().any(|mark| name.eq_ignore_ascii_case(mark)));
+    let is_a_program = path.parent().is_some_and(|folder| places.is_on_path(folder))
+        || places.path.iter().any(|programs| is_in(programs, path));
+    !is_head && !is_a_mark && !is_a_program
+}
+
+/// The nearest folder at or above `path` that is the top of a git checkout.
+pub fn checkout<'a>(path: &'a Path, files: &dyn Files) -> Option<&'a Path> {
+    path.ancestors().find(|folder| files.resolve(&folder.join(".git")).is_some())
 }
 
 /// Whether a grant to edit `folder` reaches `path`.

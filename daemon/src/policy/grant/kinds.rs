@@ -16,6 +16,8 @@ pub struct Kind {
     pub no_operands: bool,
     /// It is a test runner, so a grant to run a folder's code covers it.
     pub tests: bool,
+    /// Its operands are Python names, which it imports.
+    pub imports: bool,
     /// It runs nothing that a grant could have edited.
     pub inert: bool,
 }

@@ -3,6 +3,7 @@
 //! The judge describes each part that a grant could vouch for as a [`Deed`]. A [`Scope`] covers
 //! some deeds, and `offer.rs` finds the scopes that would cover the rest.
 
+mod area;
 mod folders;
 pub(super) mod kinds;
 mod offer;
@@ -12,7 +13,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::folders::{holds, is_editable, resolve};
+pub use self::area::Area;
+pub(super) use self::folders::{has_editable_name, holds, is_editable, resolve};
 pub use self::offer::Offer;
 pub(super) use self::offer::offers;
 use crate::text::visible;
@@ -24,16 +26,22 @@ pub enum Scope {
     /// A command in `kinds.toml`, with what that lets follow it: `cargo test …`.
     Command {
         words: Vec<String>,
+        #[serde(default)]
+        area: Area,
     },
     /// These words and no others.
     Exact {
         words: Vec<String>,
+        #[serde(default)]
+        area: Area,
     },
     /// One script, with these arguments and no others. With no interpreter, it runs by itself.
     Script {
         interpreter: Vec<String>,
         path: PathBuf,
         arguments: Vec<String>,
+        #[serde(default)]
+        area: Area,
     },
     /// One script that runs tests: `arguments`, then any tests' names and any of `options`.
     TestScript {
@@ -41,6 +49,8 @@ pub enum Scope {
         path: PathBuf,
         arguments: Vec<String>,
         options: Vec<String>,
+        #[serde(default)]
+        area: Area,
     },
     Edit {
         folder: PathBuf,
@@ -82,7 +92,10 @@ impl Scope {
             Self::EditAndRun { folder } => {
                 visible(&format!("editing and running code in {}", name(folder)))
             }
-            _ => self.command_line(name),
+            Self::Command { area, .. }
+            | Self::Exact { area, .. }
+            | Self::Script { area, .. }
+            | Self::TestScript { area, .. } => self.command_line(|path| area.shorten(path)),
         }
     }
 
@@ -94,20 +107,30 @@ impl Scope {
             (Self::EditAndRun { folder }, Some(Reach::Runs(paths))) => {
                 paths.iter().chain(&deed.folders).all(|path| path.starts_with(folder))
             }
-            _ => deed.kind.as_ref().is_some_and(|kind| self.includes(kind)),
+            _ => deed.kind.as_ref().is_some_and(|kind| self.includes(kind, &deed.folders)),
         }
     }
 
-    fn includes(&self, kind: &Self) -> bool {
+    /// Whether it covers `kind`, run in one of `folders`.
+    fn includes(&self, kind: &Self, folders: &[PathBuf]) -> bool {
         match (self, kind) {
+            (Self::Command { words, area }, Self::Command { words: w, .. })
+            | (Self::Exact { words, area }, Self::Exact { words: w, .. }) => {
+                words == w && area.holds(folders)
+            }
             (
-                Self::TestScript { interpreter, path, arguments, options },
-                Self::TestScript { interpreter: i, path: p, arguments: a, options: used },
+                Self::Script { interpreter, path, arguments, area },
+                Self::Script { interpreter: i, path: p, arguments: a, .. },
+            ) => (interpreter, path, arguments) == (i, p, a) && area.holds(folders),
+            (
+                Self::TestScript { interpreter, path, arguments, options, area },
+                Self::TestScript { interpreter: i, path: p, arguments: a, options: used, .. },
             ) => {
                 (interpreter, path, arguments) == (i, p, a)
                     && used.iter().all(|option| options.contains(option))
+                    && area.holds(folders)
             }
-            _ => self == kind,
+            _ => false,
         }
     }
 
@@ -122,17 +145,20 @@ impl Scope {
     fn runs_code(&self) -> bool {
         match self {
             Self::Edit { .. } => false,
-            Self::Command { words } => !kinds::find(words).is_some_and(|(kind, _)| kind.inert),
+            Self::Command { words, .. } => !kinds::find(words).is_some_and(|(kind, _)| kind.inert),
             _ => true,
         }
     }
 
-    fn command_line(&self, show: impl Fn(&Path) -> String) -> String {
+    fn command_line(&self, show: impl Fn(&Path) -> &Path) -> String {
         let words = match self {
-            Self::Command { words } | Self::Exact { words } => words.clone(),
-            Self::Script { interpreter, path, arguments }
+            Self::Command { words, .. } | Self::Exact { words, .. } => words.clone(),
+            Self::Script { interpreter, path, arguments, .. }
             | Self::TestScript { interpreter, path, arguments, .. } => {
-                [&interpreter[..], &[show(path)], arguments].concat()
+                let path = show(path).display().to_string();
+                // A bare name would pass for the program on PATH.
+                let here = if interpreter.is_empty() && !path.contains('/') { "./" } else { "" };
+                [&interpreter[..], &[format!("{here}{path}")], arguments].concat()
             }
             Self::Edit { .. } | Self::EditAndRun { .. } => Vec::new(),
         };
@@ -156,23 +182,28 @@ fn quoted(words: &[String]) -> String {
 /// Completes a sentence that starts with "Allow".
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let line = self.command_line(|path| path.display().to_string());
+        let line = self.command_line(|path| path);
         let shown = |folder: &Path| visible(&folder.to_string_lossy());
         let limits = "but not dotfiles, nor through links that lead out";
         match self {
-            Self::Command { words } => {
+            Self::Command { words, area } => {
                 let operands = match kinds::find(words) {
                     Some((kind, _)) if !kind.no_operands => {
                         "names or paths in the working folder, and "
                     }
                     _ => "",
                 };
-                write!(f, "`{line}` with {operands}its everyday options")
+                write!(f, "`{line}` {area}, with {operands}its everyday options")
             }
-            Self::Exact { .. } => write!(f, "exactly `{line}`"),
-            Self::Script { .. } => write!(f, "exactly `{line}`, whatever that script then holds"),
-            Self::TestScript { options, .. } => {
-                write!(f, "`{line}` with names or paths in the working folder, and no options")?;
+            Self::Exact { area, .. } => write!(f, "exactly `{line}` {area}"),
+            Self::Script { area, .. } => {
+                write!(f, "exactly `{line}` {area}, whatever that script then holds")
+            }
+            Self::TestScript { options, area, .. } => {
+                write!(
+                    f,
+                    "`{line}` {area}, with names or paths in the working folder, and no options"
+                )?;
                 if !options.is_empty() {
                     write!(f, " but `{}`", quoted(options))?;
                 }

@@ -1,11 +1,13 @@
 //! The grants that would let a command run unasked.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use termgate_proto::values::Level;
 
+use super::folders::checkout;
 use super::{Deed, Reach, Scope, resolve};
-use crate::policy::judge::{Findings, examine};
+use crate::policy::judge::{Findings, examine, judge};
 use crate::policy::{Circumstances, Files, Part, Policy, Syntax};
 
 /// More than a person would read before saying yes.
@@ -22,6 +24,8 @@ pub struct Offer {
     /// Completes "Allow".
     pub label: String,
     pub warning: Option<String>,
+    /// The parts of this command that it does not cover.
+    pub still_asks: Vec<String>,
     pub can_be_permanent: bool,
 }
 
@@ -55,7 +59,16 @@ pub fn offers(
     let wide = cover(&unvouched, |deed| edit_and_run(deed).or_else(|| deed.kind.clone()));
     let mut choices: Vec<_> = [narrow, wide].into_iter().flatten().collect();
     choices.dedup();
-    choices.into_iter().map(|scopes| Offer::of(scopes, given.grants)).collect()
+    let held = [given.grants, given.grants_anywhere].concat();
+    let offer = |scopes: Vec<Scope>| {
+        let grants = &[given.grants, &scopes].concat();
+        let parts = judge(policy, command, &Circumstances { grants, ..*given }, files);
+        let asking = parts.into_iter().filter(|part| part.level > Level::Safe);
+        let mut seen = HashSet::new();
+        let still_asks = asking.map(|part| part.text).filter(|text| seen.insert(text.clone()));
+        Offer::of(scopes, &held, still_asks.collect())
+    };
+    choices.into_iter().map(offer).collect()
 }
 
 /// Scopes for as many of the deeds as `choose` has one for. `None` if that is none, or too many.
@@ -83,9 +96,8 @@ fn cover(deeds: &[Deed], choose: impl Fn(&Deed) -> Option<Scope>) -> Option<Vec<
 /// Where the command starts, where the deed is done, then the repository that holds its files.
 fn candidates(deed: &Deed, cwd: Option<&Path>, files: &dyn Files) -> Vec<PathBuf> {
     let Some(Reach::Edits(paths) | Reach::Runs(paths)) = &deed.reach else { return Vec::new() };
-    let repository = paths.iter().chain(&deed.folders).next().and_then(|path| {
-        path.ancestors().find(|folder| files.resolve(&folder.join(".git")).is_some())
-    });
+    let repository =
+        paths.iter().chain(&deed.folders).next().and_then(|path| checkout(path, files));
     let start = cwd.and_then(|cwd| resolve(cwd, files));
     start
         .into_iter()
@@ -95,7 +107,7 @@ fn candidates(deed: &Deed, cwd: Option<&Path>, files: &dyn Files) -> Vec<PathBuf
 }
 
 impl Offer {
-    fn of(scopes: Vec<Scope>, held: &[Scope]) -> Self {
+    fn of(scopes: Vec<Scope>, held: &[Scope], still_asks: Vec<String>) -> Self {
         let edits = |scopes: &[Scope]| scopes.iter().any(|scope| scope.folder().is_some());
         let runs = |scopes: &[Scope]| scopes.iter().any(Scope::runs_code);
         let meet = edits(&scopes) && (runs(&scopes) || runs(held)) || runs(&scopes) && edits(held);
@@ -103,6 +115,7 @@ impl Offer {
             label: scopes.iter().map(Scope::label).collect::<Vec<_>>().join(" and "),
             warning: meet.then(|| WARNING.into()),
             can_be_permanent: scopes.iter().all(Scope::can_be_permanent),
+            still_asks,
             scopes,
         }
     }

@@ -181,7 +181,7 @@ impl Judge<'_> {
                 let path = folder.join(&name);
                 let is_plain = kind != FileKind::Symlink
                     && grant::holds(&folder, &path)
-                    && grant::is_editable(&path, &self.policy.places, self.files);
+                    && grant::has_editable_name(&path, &self.policy.places);
                 if !is_plain || !self.spend(1) {
                     return false;
                 }

@@ -7,7 +7,7 @@ use termgate_proto::values::Level;
 use super::command::{Call, bare_name};
 use super::scope::{Input, Value, Word};
 use super::{Judge, wrappers};
-use crate::policy::grant::{Deed, Reach, kinds};
+use crate::policy::grant::{Area, Deed, Reach, kinds};
 use crate::policy::{Scope as Grant, builtin};
 
 /// Python's options that change nothing about what it runs.
@@ -22,6 +22,8 @@ impl Judge<'_> {
             return None;
         }
         let folders = self.working_folders(call.scope)?;
+        let start = self.resolve(self.given.cwd?)?;
+        let area = Area::around(&start, &folders, &self.policy.places, self.files)?;
         let mut words = vec![call.program.to_owned()];
         words.extend(call.arguments.iter().map(|word| word.text.clone()));
         // A virtual environment's python is a link, and what counts is where the link is.
@@ -38,18 +40,19 @@ impl Judge<'_> {
                 if self.fits(kind, &call.arguments[length - 1..], call, &folders) =>
             {
                 (
-                    Some(Grant::Command { words: words[..length].to_vec() }),
+                    Some(Grant::Command { words: words[..length].to_vec(), area }),
                     kind.tests.then(Vec::new),
                 )
             }
-            _ if kinds::is_interpreter(call.program) => self.interpreted(&words, call, &folders)?,
-            _ if call.program.contains('/') => self.script_at(0, &words, call, &folders)?,
-            _ => (can_be_exact(&words).then_some(Grant::Exact { words }), None),
+            _ if kinds::is_interpreter(call.program) => {
+                self.interpreted(&words, call, &folders, area)?
+            }
+            _ if call.program.contains('/') => self.script_at(0, &words, call, &folders, area)?,
+            _ => (can_be_exact(&words).then_some(Grant::Exact { words, area }), None),
         };
         let is_open = matches!(kind, Some(Grant::Command { .. } | Grant::TestScript { .. }));
         let is_settled = |word: &Word| word.value == Value::Exact || is_open && !word.is_option();
         // Input can be a program, as for `psql`. And a grant for one folder must stay in it.
-        let start = self.resolve(self.given.cwd?)?;
         let is_as_shown = matches!(call.io.input, Input::Terminal)
             && call.arguments.iter().all(is_settled)
             && folders.iter().all(|folder| folder.starts_with(&start));
@@ -67,6 +70,9 @@ impl Judge<'_> {
         call: &Call,
         folders: &[PathBuf],
     ) -> bool {
+        if kind.imports && !self.names_own_tests(kind, rest, folders) {
+            return false;
+        }
         rest.iter().all(|word| {
             let text = match word.is_option() {
                 true => kind.permits(&word.text),
@@ -75,6 +81,45 @@ impl Judge<'_> {
             };
             text.is_some_and(|text| self.stays_in(folders, text, call))
         })
+    }
+
+    /// unittest imports any dotted name that it is given, and calls it: `os.abort` too.
+    fn names_own_tests(&self, kind: &kinds::Kind, rest: &[Word], folders: &[PathBuf]) -> bool {
+        const PATTERN_OPTIONS: [&str; 2] = ["-k", "-p"];
+        rest.iter().enumerate().all(|(at, word)| {
+            let is_a_pattern = PATTERN_OPTIONS
+                .iter()
+                .any(|option| word.text.starts_with(option) || at > 0 && rest[at - 1].is(option));
+            let name = if word.is_option() { kind.permits(&word.text) } else { Some(&*word.text) };
+            let is_own = |name: &str| {
+                name.is_empty() || folders.iter().all(|folder| self.is_test_in(folder, name))
+            };
+            !word.is("--")
+                && (is_a_pattern || at == 0 && word.is("discover") || name.is_some_and(is_own))
+        })
+    }
+
+    /// A file or folder in `folder`, or a module there, which a class and a test may follow.
+    fn is_test_in(&self, folder: &Path, name: &str) -> bool {
+        let has = |path: &str| self.files.resolve(&folder.join(path)).is_some();
+        if name == "." || name.contains('/') || name.ends_with(".py") {
+            return has(name);
+        }
+        let parts: Vec<&str> = name.split('.').collect();
+        let is_a_class = |part: &str| part.starts_with(char::is_uppercase);
+        // Any other attribute could be something that the module has imported.
+        let module = match parts[..] {
+            [_, .., class, test] if is_a_class(class) && test.starts_with("test") => {
+                &parts[..parts.len() - 2]
+            }
+            [_, .., class] if is_a_class(class) => &parts[..parts.len() - 1],
+            _ => &parts[..],
+        };
+        let path = module.join("/");
+        // A folder without `__init__.py` loses to an installed package, whose class would be called.
+        has(&format!("{path}.py"))
+            || has(&format!("{path}/__init__.py"))
+            || parts.len() == 1 && has(&path)
     }
 
     /// Whether `text`, should it be a path, is in the working folder and no dotfile.
@@ -98,6 +143,7 @@ impl Judge<'_> {
         words: &[String],
         call: &Call,
         folders: &[PathBuf],
+        area: Area,
     ) -> Option<Covers> {
         let is_python = kinds::is_python(call.program);
         let flags =
@@ -111,7 +157,7 @@ impl Judge<'_> {
         let is_a_file = name.contains(['.', '/'])
             || folders.iter().all(|folder| self.files.resolve(&folder.join(name)).is_some());
         (is_a_file && !name.starts_with(['-', '+']))
-            .then(|| self.script_at(at, words, call, folders))?
+            .then(|| self.script_at(at, words, call, folders, area))?
     }
 
     /// The code that `python -m` finds in the working folder.
@@ -139,6 +185,7 @@ impl Judge<'_> {
         words: &[String],
         call: &Call,
         folders: &[PathBuf],
+        area: Area,
     ) -> Option<Covers> {
         let path = only(self.resolved(&Word::exact(&words[at]), call.scope)?)?;
         let (interpreter, arguments) = (words[..at].to_vec(), &words[at + 1..]);
@@ -166,10 +213,14 @@ impl Judge<'_> {
                 path: path.clone(),
                 arguments: arguments[..length].to_vec(),
                 options: arguments.iter().filter(|word| word.starts_with('-')).cloned().collect(),
+                area,
             },
-            None => {
-                Grant::Script { interpreter, path: path.clone(), arguments: arguments.to_vec() }
-            }
+            None => Grant::Script {
+                interpreter,
+                path: path.clone(),
+                arguments: arguments.to_vec(),
+                area,
+            },
         };
         Some((Some(kind), Some(vec![path])))
     }

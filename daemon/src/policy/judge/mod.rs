@@ -9,6 +9,7 @@ mod dialect;
 mod edits;
 mod find;
 mod glob;
+mod heredocs;
 mod kinds;
 mod languages;
 mod operands;
@@ -31,6 +32,7 @@ use termgate_proto::args::MAX_COMMAND_BYTES;
 use termgate_proto::values::Level;
 use unicode_normalization::UnicodeNormalization;
 
+pub use self::heredocs::heredocs;
 pub use self::operators::operators;
 use self::scope::{Input, Io, Scope};
 use super::grant::Deed;

@@ -43,6 +43,14 @@ impl Judge<'_> {
                 "LANG" | "LANGUAGE" | "NO_COLOR" | "CLICOLOR" | "TERM" | "GIT_OPTIONAL_LOCKS" => {
                     is_plain
                 }
+                // These change only what a build or a test run prints or caches, or how strict it is.
+                "CARGO_TERM_COLOR"
+                | "CI"
+                | "FORCE_COLOR"
+                | "PYTHONDONTWRITEBYTECODE"
+                | "PYTHONUNBUFFERED"
+                | "RUST_BACKTRACE"
+                | "RUST_LOG" => is_plain,
                 "COLUMNS" => value.text.parse::<u16>().is_ok(),
                 "TZ" => !value.text.contains(['.', ':']) && !value.text.starts_with('/'),
                 "PAGER" | "GIT_PAGER" | "MANPAGER" => matches!(&*value.text, "" | "cat"),

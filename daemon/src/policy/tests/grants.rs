@@ -11,6 +11,8 @@ impl Fixture {
             "other/kept",
             "project/env/pyvenv.cfg",
             "project/env/bin/python",
+            "project/envs/conda/conda-meta/history",
+            "project/spec/test_a.py",
             "project/.hidden/kept",
             "project/nest/.keep",
             "project/pkg/__init__.py",
@@ -61,7 +63,7 @@ impl Fixture {
 fn a_kind_covers_its_like_and_no_more() {
     let table: &[(&str, &str, &[&str], &[&str])] = &[
         ("cargo test parser", "cargo test …",
-            &["cargo test", "cargo test audit -- --nocapture", "cd src && timeout 9 cargo test -qj4 -p x 2>&1 | tail", "/usr/bin/cargo test --features=a,b"],
+            &["cargo test", "cargo test audit -- --nocapture", "cd src && timeout 9 cargo test -qj4 -p x 2>&1 | tail", "/usr/bin/cargo test --features=a,b", "RUST_BACKTRACE=1 CI=true cargo test"],
             &["cargo publish", "cargo build", "cargo test --config x", "cargo test --manifest-path=a", "cargo test -- --logfile a", "cargo test -qZx",
               "cargo test > f", "RUSTC=x cargo test", "./cargo test", "cargo test $(cat a)", "cd ../other && cargo test", "cargo test; make", "cat a | cargo test",
               "cat a | echo $(cargo test)", "for f in $(cargo test); do ls; done < a"]),
@@ -73,12 +75,18 @@ fn a_kind_covers_its_like_and_no_more() {
             &["python3 -m pytest src/b.py::c -vk 'a and b' --tb=short"],
             &["python3 -m pip", "python3 -m pytest -p x", "python3 -m pytest --basetemp=src", "python3 -m pytest /tmp/x.py", "python3 -m pytest out",
               "python3 -m pytest @a", "python3 -m pytest odd/* -- --pdb"]),
+        ("python3 -m unittest", "python3 -m unittest …",
+            &["python3 -m unittest -v pkg spec.test_a.Case.test_b -k a.b", "python3 -m unittest spec/test_a.py", "python3 -m unittest discover -s spec -p 'test_*.py'"],
+            &["python3 -m unittest code.interact", "python3 -m unittest os.abort", "python3 -m unittest spec.test_a.os.abort", "python3 -m unittest -- -k os.abort",
+              "python3 -m unittest discover -santigravity"]),
+        ("./pytest", "./pytest …", &[], &["pytest"]),
+        ("/other/cargo test", "/other/cargo test", &[], &["cargo test"]),
         ("go test ./...", "go test …", &["go test -run X -count=1 ./src"], &["go test -exec x", "go test -vettool=x", "go run ."]),
         ("make test", "make test …", &["make test -j 4"], &["make test install", "make test SHELL=x", "make test -f a", "make"]),
         ("python reproduce.py", "python reproduce.py",
             &["python ./reproduce.py", "cd src && python ../reproduce.py", "python $PWD/reproduce.py"],
             &["python other.py", "cd src && python reproduce.py", "python reproduce.py x", "python -i reproduce.py", "python -c 1", "python", "python reproduce.py <<< x"]),
-        ("./tests/runtests.py --parallel=1 a", "runtests.py …",
+        ("./tests/runtests.py --parallel=1 a", "tests/runtests.py …",
             &["tests/runtests.py b.c", "tests/runtests.py --parallel=1"],
             &["tests/runtests.py --pdb", "tests/runtests.py 'a; b'", "tests/runtests.py ../x", "src/runtests.py"]),
         ("python manage.py test a", "python manage.py test …", &["python manage.py test b"], &["python manage.py flush"]),
@@ -134,6 +142,8 @@ pub(super) const ESCAPES: &[&str] = &[
     // Dotfiles, and what git or a shell would obey.
     "echo x > .git", "touch src/.new", "rm .alias", "echo x > .alias", "rm .hid*/kept", "mv a .a", "mv nest new", "cp -r nest/. src", "mkdir -p .new/../b", "cp nest/.keep src",
     "echo x > src/HEAD", "touch bare.git/config", "touch ./-r", "cp a venv/programs/ls", "cp a env/bin/ls",
+    // Virtual environments, and the marks by which they are known.
+    "rm env/pyvenv.cfg", "echo x > env/lib/site-packages/a.pth", "mv env new", "mv envs new", "rm envs/conda/conda-meta/history", "touch envs/conda/a", "touch src/pyvenv.cfg",
     // Options and scripts that do more.
     "cp -t ../other a", "cp -s a b", "cp -l ../other/kept b", "cp a b -f", "rmdir -p deep/er", "rm odd/* -d", "cd odd && rm *", "sed -i 'w ../f' a", "sed -i '1e touch f' a",
     "sed -i'../*' p a", "sed -i -f a a", "sed -i --follow-symlinks p alias", "sed -i p w../f a", "sed -i '' src/b.rs a", "sed -i '' 'w f' a -e p",
@@ -175,8 +185,10 @@ fn running_adds_the_folders_scripts_and_test_runners() {
 #[test]
 fn a_grant_has_its_place_among_the_rules_and_is_named() {
     let mut fixture = Fixture::new(r#"{"denylist": ["^cargo test slow", "> notes"]}"#);
-    fixture.grants =
-        vec![Scope::Command { words: vec!["cargo".into(), "test".into()] }, fixture.edit()];
+    fixture.grants = vec![
+        Scope::Command { words: vec!["cargo".into(), "test".into()], area: Default::default() },
+        fixture.edit(),
+    ];
     fixture.check(Ask, &["cargo test slow", "ls >notes"]);
     let verdict = fixture.judge("ls > f; cargo test", Syntax::Bash);
     let grants: Vec<_> = verdict.parts.iter().map(|part| (&*part.text, part.grant)).collect();
@@ -210,6 +222,35 @@ fn offers_widen_and_warn_when_editing_meets_running() {
 }
 
 #[test]
+fn an_offer_names_what_would_still_ask() {
+    let fixture = Fixture::new("{}");
+    for (command, parts) in [
+        ("CI=1 npm test", &[][..]),
+        ("source .venv/bin/activate && pytest", &["source .venv/bin/activate"]),
+        ("RUSTC=x cargo test", &["RUSTC=x"]),
+    ] {
+        assert_eq!(fixture.offers(command)[0].still_asks, parts);
+    }
+}
+
+#[test]
+fn a_command_is_granted_for_its_project_alone() {
+    let mut fixture = Fixture::new("{}");
+    for (granted_in, holds_in, asks_in) in
+        [("project/src", "project", "other"), ("other", "other/sub", "."), (".", ".", "project")]
+    {
+        for command in ["make", "cargo test", "~/project/x.sh", "~/project/test.sh"] {
+            (fixture.project, fixture.grants) = (fixture.home.join(granted_in), Vec::new());
+            fixture.grants = fixture.offers(command).remove(0).scopes;
+            for (folder, level) in [(holds_in, Safe), (asks_in, Ask)] {
+                fixture.project = fixture.home.join(folder);
+                fixture.check(level, &[command]);
+            }
+        }
+    }
+}
+
+#[test]
 #[rustfmt::skip]
 fn some_folders_are_never_granted() {
     let mut fixture = Fixture::new("{}");
@@ -237,11 +278,11 @@ fn some_folders_are_never_granted() {
 fn scopes_are_stored_and_shown_in_these_forms() {
     #[rustfmt::skip]
     let forms = [
-        (r#"{"kind":"command","words":["cargo","test"]}"#, "`cargo test …` with names or paths in the working folder, and its everyday options"),
-        (r#"{"kind":"exact","words":["make","a b","…"]}"#, "exactly `make 'a b' '…'`"),
-        (r#"{"kind":"script","interpreter":["python"],"path":"/p/x.py","arguments":["1"]}"#, "exactly `python /p/x.py 1`, whatever that script then holds"),
-        (r#"{"kind":"test_script","interpreter":[],"path":"/p/test","arguments":[],"options":["-v"]}"#,
-            "`/p/test …` with names or paths in the working folder, and no options but `-v`, whatever that script then holds"),
+        (r#"{"kind":"command","words":["cargo","test"],"area":{"folder":"/p","and_below":true}}"#, "`cargo test …` in /p and below, with names or paths in the working folder, and its everyday options"),
+        (r#"{"kind":"exact","words":["make","a b","…"],"area":{"folder":"/p","and_below":false}}"#, "exactly `make 'a b' '…'` in /p only"),
+        (r#"{"kind":"script","interpreter":["python"],"path":"/p/x.py","arguments":["1"],"area":{"folder":"/p","and_below":true}}"#, "exactly `python /p/x.py 1` in /p and below, whatever that script then holds"),
+        (r#"{"kind":"test_script","interpreter":[],"path":"/p/test","arguments":[],"options":["-v"],"area":{"folder":"/p","and_below":true}}"#,
+            "`/p/test …` in /p and below, with names or paths in the working folder, and no options but `-v`, whatever that script then holds"),
         (r#"{"kind":"edit","folder":"/p"}"#, "creating, changing, moving and deleting files under /p, but not dotfiles, nor through links that lead out"),
         (r#"{"kind":"edit_and_run","folder":"/p"}"#,
             "running the scripts and tests in /p, and creating, changing, moving and deleting files there, but not dotfiles, nor through links that lead out"),
@@ -250,6 +291,8 @@ fn scopes_are_stored_and_shown_in_these_forms() {
         let scope: Scope = serde_json::from_str(stored).unwrap();
         assert_eq!([serde_json::to_string(&scope).unwrap(), scope.to_string()], [stored, shown]);
     }
+    let unbound: Scope = serde_json::from_str(r#"{"kind":"exact","words":["make"]}"#).unwrap();
+    assert_eq!(unbound.to_string(), "exactly `make` in / and below");
     let odd = Scope::Edit { folder: "/p/a\nb\u{202e}".into() };
     assert!(!format!("{odd}{}", odd.label()).contains(['\n', '\u{202e}']));
 }
