@@ -26,6 +26,11 @@ impl Keyboard {
         Ok((&self.file).write_all(text.as_bytes())?)
     }
 
+    /// Takes back `question`, which was the last thing said.
+    pub fn erase(&self, question: &str) -> anyhow::Result<()> {
+        self.say(&format!("\r{}\x1b[J", "\x1b[A".repeat(question.matches('\n').count())))
+    }
+
     /// What was typed before the question is no answer to it.
     pub fn ask(&self, question: &str) -> anyhow::Result<String> {
         termios::tcsetattr(&self.file, OptionalActions::Flush, &self.original)?;
@@ -59,7 +64,9 @@ impl Keyboard {
 
     /// Columns and rows.
     pub fn size(&self) -> (u16, u16) {
-        let size = termios::tcgetwinsize(&self.file).ok().filter(|size| size.ws_col > 0);
+        let size = termios::tcgetwinsize(&self.file)
+            .ok()
+            .filter(|size| size.ws_col > 0 && size.ws_row > 0);
         size.map_or((80, 24), |size| (size.ws_col, size.ws_row))
     }
 }

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Clicked, Surface, system};
 
+/// How many rows of its text every system shows without scrolling.
+pub const ROWS: usize = 25;
+
 /// Its text is shown exactly as it is, and scrolls. Return denies.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Sheet {
@@ -11,6 +14,8 @@ pub struct Sheet {
     pub text: String,
     /// Ways to allow it other than once.
     pub choices: Vec<String>,
+    /// What the choices allow, for a system that asks for one apart from `text`.
+    pub scopes: String,
     pub takes_reason: bool,
 }
 

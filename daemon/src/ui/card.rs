@@ -6,11 +6,15 @@ use termgate_proto::control::RequestView;
 use unicode_width::UnicodeWidthStr;
 
 use super::wording::{Precision, time_left};
+use crate::os::dialog;
+use crate::policy::heredocs;
 use crate::text::{abridged, visible, wrap};
 
 const COLUMNS: usize = 64;
 /// A longer menu would scroll on a small screen, and hide part of what is being allowed.
 const MAX_MENU_LINES: usize = 22;
+/// More blank lines in a row than this are counted instead of shown.
+const MAX_BLANK_LINES: usize = 2;
 
 pub struct Card {
     pub title: String,
@@ -23,6 +27,8 @@ pub struct Card {
     pub reasons: Vec<String>,
     /// Where and who.
     pub details: Vec<String>,
+    /// Of the subject as it was written, before wrapping and folding.
+    line_count: usize,
     expires_at: i64,
 }
 
@@ -49,18 +55,21 @@ impl Card {
             view.headless.shell.as_ref().map(|shell| format!("Shell: {shell}, with no terminal")),
             Some(format!("From: {}{exited}", view.host)),
         ];
-        let mut subject = quote(view.command.as_ref(), "$ ", &view.marks);
+        let mut subject = view.command.as_ref().map_or(Vec::new(), |it| command(it, &view.marks));
         let others = [
             (&view.pattern, "│ "),
             (&view.headless.stdin, "stdin: "),
             (&view.input, "input: "),
             (&keys, "keys: "),
         ];
-        subject.extend(
-            others.into_iter().flat_map(|(text, prefix)| quote(text.as_ref(), prefix, &[])),
-        );
+        for (text, prefix) in others {
+            subject.extend(text.iter().flat_map(|text| quote(text, |_| prefix, &[])));
+        }
+        let texts = others.iter().map(|(text, _)| *text).chain([&view.command]).flatten();
+        let line_count =
+            texts.map(|text| text.lines().count()).sum::<usize>() + view.headless.settings.len();
         let settings = view.headless.settings.iter().map(|line| visible(line));
-        subject.extend(settings.flat_map(|line| quote(Some(&line), "│ ", &[])));
+        subject.extend(settings.flat_map(|line| quote(&line, |_| "│ ", &[])));
         Self {
             title: visible(&view.title),
             headline: format!("{mark}{}: {}", visible(&view.title), abridged(what, 40)),
@@ -68,6 +77,7 @@ impl Card {
             subject,
             reasons: view.reasons.iter().flat_map(|line| lay_out(line, "", "   ")).collect(),
             details: facts.iter().flatten().flat_map(|line| lay_out(line, "", "   ")).collect(),
+            line_count,
             expires_at: view.expires_at,
         }
     }
@@ -83,30 +93,35 @@ impl Card {
 
     /// For a terminal. Warnings come last, beside the question, however long the command is.
     pub fn page(&self) -> String {
-        paragraphs([
-            vec![self.title.clone()],
+        let length = match self.line_count {
+            ..=1 => String::new(),
+            count => format!(" ({count} lines)"),
+        };
+        paragraphs(&[
+            vec![format!("{}{length}", self.title)],
             self.marked_subject(),
             self.facts(),
             self.warnings.clone(),
         ])
     }
 
-    /// For a dialog, which shows the top of its text first.
-    pub fn sheet(&self) -> String {
-        let length = (!self.fits_in_menu()).then(|| {
-            format!("The request has {} lines. Scroll to read them all.", self.subject.len())
-        });
-        match length {
-            None => {
-                paragraphs([self.warnings.clone(), self.marked_subject(), self.facts(), Vec::new()])
-            }
-            Some(length) => paragraphs([
-                self.warnings.clone(),
-                self.facts(),
-                vec![length],
-                self.marked_subject(),
-            ]),
+    /// For a dialog, which shows the top of its text first. If there is more, the top says so.
+    pub fn sheet(&self, offers: Vec<String>) -> String {
+        let fits = |parts: &[Vec<String>]| paragraphs(parts).lines().count() <= dialog::ROWS;
+        let mut parts = vec![self.warnings.clone(), self.marked_subject(), self.facts(), offers];
+        if fits(&parts) {
+            return paragraphs(&parts);
         }
+        parts.insert(0, vec!["▼ Scroll to read all the grants on offer.".into()]);
+        if !fits(&parts[..4]) {
+            let length = match self.line_count {
+                ..=1 => "is long".into(),
+                count => format!("has {count} lines"),
+            };
+            parts[0] = vec![format!("▼ The request {length}. Scroll to read it all.")];
+            parts.swap(2, 3);
+        }
+        paragraphs(&parts)
     }
 
     fn marked_subject(&self) -> Vec<String> {
@@ -124,32 +139,56 @@ impl Card {
     }
 }
 
-fn paragraphs(parts: [Vec<String>; 4]) -> String {
+fn paragraphs(parts: &[Vec<String>]) -> String {
     let parts = parts.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n"));
     parts.collect::<Vec<_>>().join("\n\n")
 }
 
-/// `marks` are ranges of bytes in `text`.
-fn quote(text: Option<&String>, prefix: &str, marks: &[Range<usize>]) -> Vec<Line> {
+fn command(text: &str, marks: &[Range<usize>]) -> Vec<Line> {
+    let heredocs = heredocs(text);
+    quote(text, |at| if heredocs.iter().any(|it| it.contains(&at)) { "│ " } else { "$ " }, marks)
+}
+
+/// `prefix_at` is given the byte at which a line starts. `marks` are ranges of bytes too.
+fn quote<'a>(
+    text: &str,
+    prefix_at: impl Fn(usize) -> &'a str,
+    marks: &[Range<usize>],
+) -> Vec<Line> {
+    let is_blank = |line: &str| line.bytes().all(|byte| byte == b' ');
+    let written: Vec<&str> = text.split('\n').collect();
     let (mut lines, mut offset) = (Vec::new(), 0);
-    for line in text.into_iter().flat_map(|text| text.split('\n')) {
-        let is_marked = |at: usize| marks.iter().any(|mark| mark.contains(&(offset + at)));
-        let mut columns = line.char_indices().flat_map(|(at, c)| {
-            std::iter::repeat_n(
-                if is_marked(at) { '^' } else { ' ' },
-                visible(c.encode_utf8(&mut [0; 4])).width(),
-            )
-        });
-        let prefixes = std::iter::once(prefix).chain(std::iter::repeat("↪ "));
-        for (prefix, piece) in prefixes.zip(wrap(&visible(line), COLUMNS)) {
-            let pointer = " ".repeat(prefix.width())
-                + &columns.by_ref().take(piece.width()).collect::<String>();
+    for run in written.chunk_by(|a, b| is_blank(a) && is_blank(b)) {
+        if run.len() > MAX_BLANK_LINES {
             lines.push(Line {
-                text: format!("{prefix}{piece}"),
-                pointer: pointer.trim_end().into(),
+                text: format!("⋮ {} blank lines", run.len()),
+                pointer: String::new(),
             });
+            offset += run.iter().map(|line| line.len() + 1).sum::<usize>();
+            continue;
         }
-        offset += line.len() + 1;
+        for line in run {
+            lines.extend(quote_line(line, prefix_at(offset), offset, marks));
+            offset += line.len() + 1;
+        }
+    }
+    lines
+}
+
+fn quote_line(line: &str, prefix: &str, offset: usize, marks: &[Range<usize>]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let is_marked = |at: usize| marks.iter().any(|mark| mark.contains(&(offset + at)));
+    let mut columns = line.char_indices().flat_map(|(at, c)| {
+        std::iter::repeat_n(
+            if is_marked(at) { '^' } else { ' ' },
+            visible(c.encode_utf8(&mut [0; 4])).width(),
+        )
+    });
+    let prefixes = std::iter::once(prefix).chain(std::iter::repeat("↪ "));
+    for (prefix, piece) in prefixes.zip(wrap(&visible(line), COLUMNS)) {
+        let pointer =
+            " ".repeat(prefix.width()) + &columns.by_ref().take(piece.width()).collect::<String>();
+        lines.push(Line { text: format!("{prefix}{piece}"), pointer: pointer.trim_end().into() });
     }
     lines
 }
@@ -175,11 +214,46 @@ mod tests {
     fn pointers_stand_under_their_parts_whatever_their_width() {
         let command = "ls 日本\t&& rm x\nls\nmv a".to_owned();
         let marks = [command.find("rm").unwrap()..command.find('\n').unwrap(), 21..25];
-        let lines = quote(Some(&command), "$ ", &marks);
+        let lines = super::command(&command, &marks);
         let shown: Vec<_> = lines.iter().flat_map(|line| [&*line.text, &*line.pointer]).collect();
         assert_eq!(
             shown,
             ["$ ls 日本‹tab›&& rm x", "                 ^^^^", "$ ls", "", "$ mv a", "  ^^^^"]
         );
+    }
+
+    #[test]
+    fn blank_runs_are_counted_and_only_plain_here_documents_lose_the_prompt() {
+        for (text, shown) in [
+            ("a\n\n \n\nb\n\nc", "$ a|⋮ 3 blank lines|$ b|$ |$ c"),
+            ("ls && cat <<'E' >f\n$(a)\nE\nb", "$ ls && cat <<'E' >f|│ $(a)|│ E|$ b"),
+            ("cat <<-E\n\ta\n\tE\nb", "$ cat <<-E|│ ‹tab›a|│ ‹tab›E|$ b"),
+            ("cat <<E\n$(a)\nE", "$ cat <<E|$ $(a)|$ E"),
+            ("echo '<<E'\na\nE", "$ echo '<<E'|$ a|$ E"),
+        ] {
+            let lines: Vec<_> = command(text, &[]).into_iter().map(|line| line.text).collect();
+            assert_eq!(lines.join("|"), shown);
+        }
+    }
+
+    #[test]
+    fn a_sheet_says_so_whenever_its_rows_overflow_the_dialog() {
+        let top = |line_count, offer_rows| {
+            let line = |_| Line { text: "$ ls; touch f".into(), pointer: "      ^^^^^^^".into() };
+            let card = Card {
+                title: String::new(),
+                headline: String::new(),
+                warnings: Vec::new(),
+                subject: (0..line_count).map(line).collect(),
+                reasons: vec!["Why".into()],
+                details: Vec::new(),
+                line_count,
+                expires_at: 0,
+            };
+            card.sheet(vec!["Offer".into(); offer_rows]).lines().next().unwrap().to_owned()
+        };
+        assert_eq!(top(11, 0), "$ ls; touch f");
+        assert_eq!(top(12, 0), "▼ The request has 12 lines. Scroll to read it all.");
+        assert_eq!(top(5, 12), "▼ Scroll to read all the grants on offer.");
     }
 }

@@ -5,6 +5,7 @@ mod click;
 mod menu;
 mod notify;
 pub mod review;
+pub mod screen;
 mod steady;
 mod wording;
 

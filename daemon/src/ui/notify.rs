@@ -13,6 +13,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::card::Card;
 use super::click::{self, Click};
 use super::review;
+use super::steady::{Occupant, Spot};
+use super::wording::Precision;
 use crate::gate::{Alert, Gate};
 use crate::mask::Masker;
 use crate::os::{self, Note};
@@ -25,11 +27,16 @@ const BURST: Duration = Duration::from_secs(10);
 /// The same notice is not repeated within this.
 const NOTICE_GAP: Duration = Duration::from_secs(30);
 const MAX_SUBJECT_LINES: usize = 2;
+const MAX_REASON_LINES: usize = 4;
+
+/// Where the notification for requests is. The next waits until no click is on its way there.
+static SPOT: Spot = Spot::new();
 
 struct Shown {
     about: HashSet<RequestId>,
     since: Instant,
     _task: AbortOnDropHandle<()>,
+    _spot: Occupant<'static>,
 }
 
 pub async fn run(gate: Arc<Gate>) {
@@ -58,10 +65,16 @@ pub async fn run(gate: Arc<Gate>) {
                     shown.about.extend(&ids)
                 }
                 _ => {
+                    drop(shown.take());
                     shown = Some(Shown {
                         about: ids.clone(),
                         since: Instant::now(),
-                        _task: post(&gate, note(&waiting, &gate.masker())),
+                        _task: post(
+                            &gate,
+                            note(&waiting, &gate.masker()),
+                            SPOT.unsettled_for(Instant::now()),
+                        ),
+                        _spot: SPOT.occupy(),
                     })
                 }
             }
@@ -79,7 +92,7 @@ pub async fn run(gate: Arc<Gate>) {
                 _ if notice.as_ref().is_some_and(|(last, at, _)| *last == alert && at.elapsed() < NOTICE_GAP) => {}
                 Alert::Notice { title, body } => {
                     let body = abridged(&gate.masker().mask(body), 300);
-                    let task = post(&gate, Note { title: title.clone(), body, ..Note::default() });
+                    let task = post(&gate, Note { title: title.clone(), body, ..Note::default() }, Duration::ZERO);
                     notice = Some((alert, Instant::now(), task));
                 }
             },
@@ -104,9 +117,10 @@ fn pop_up(
     (sender, AbortOnDropHandle::new(task))
 }
 
-fn post(gate: &Arc<Gate>, note: Note) -> AbortOnDropHandle<()> {
+fn post(gate: &Arc<Gate>, note: Note, delay: Duration) -> AbortOnDropHandle<()> {
     let gate = gate.clone();
     AbortOnDropHandle::new(tokio::spawn(async move {
+        sleep(delay).await;
         match os::notify(note).await {
             Ok(Some(clicked)) => drop(tokio::spawn(click::obey(gate, clicked))),
             Ok(None) => {}
@@ -142,6 +156,9 @@ fn note(waiting: &[RequestView], masker: &Masker) -> Note {
         card.subject.iter().take(MAX_SUBJECT_LINES).map(|line| line.text.clone()).collect();
     lines.extend((!is_short).then(|| "…".into()));
     lines.extend(view.warnings.iter().map(|warning| format!("⚠ {}", visible(warning))));
+    // Reasons quote the command cut short, where a secret could not be recognised.
+    let has_reasons = shown == *view && card.reasons.len() <= MAX_REASON_LINES;
+    lines.extend(view.reasons.iter().filter(|_| has_reasons).map(|reason| visible(reason)));
     let place = [&view.terminal, &view.cwd]
         .into_iter()
         .flatten()
@@ -150,10 +167,11 @@ fn note(waiting: &[RequestView], masker: &Masker) -> Note {
         .join(", ");
     lines.extend((!place.is_empty()).then(|| format!("In {place}")));
     lines.push(format!("From {}", visible(&view.host)));
+    lines.push(card.expiry(Precision::Exact));
     // Allow is offered only beside the whole of a plain request.
     let is_whole = os::SHOWS_WHOLE_BODY
         && is_short
-        && shown == *view
+        && has_reasons
         && view.warnings.is_empty()
         && place.len() <= 120;
     let allow = is_whole.then(|| button("Allow", Click::Allow(view.id, None)));

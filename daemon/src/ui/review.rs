@@ -1,12 +1,15 @@
 //! The review dialog. It takes the keyboard, so it opens only when the person has asked for that.
 
+use std::time::Instant;
+
 use termgate_proto::control::Choice;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::RequestId;
 
 use super::card::Card;
+use super::steady::Spot;
 use super::wording::{offer_lines, term_label, terms};
-use crate::gate::{Consent, Gate};
+use crate::gate::{Alert, Consent, Gate};
 use crate::keyed_lock::KeyedLock;
 use crate::os::Clicked;
 use crate::os::dialog::{self, Pressed, Sheet};
@@ -22,10 +25,9 @@ pub async fn request(gate: &Gate, id: RequestId) -> Result<bool, Failure> {
         return Ok(false);
     };
     let card = Card::of(&view);
-    let (mut text, mut labels, mut choices) = (card.sheet(), Vec::new(), Vec::new());
+    let (mut scopes, mut labels, mut choices) = (Vec::new(), Vec::new(), Vec::new());
     for (number, offer) in (1..).zip(&view.offers) {
-        let heading = if number == 1 { "\n\nFor a while, you can also:" } else { "" };
-        text += &format!("{heading}\n{}", offer_lines(&format!("{number}. "), offer).join("\n"));
+        scopes.extend(offer_lines(&format!("{number}. "), offer));
         let mark = if offer.warning.is_some() { "⚠ " } else { "" };
         for term in terms(offer) {
             labels.push(format!(
@@ -36,8 +38,14 @@ pub async fn request(gate: &Gate, id: RequestId) -> Result<bool, Failure> {
             choices.push(Choice { offer: offer.key.clone(), term });
         }
     }
-    let sheet =
-        Sheet { title: format!("{}?", card.title), text, choices: labels, takes_reason: true };
+    let heading = (!scopes.is_empty()).then(|| "For a while, you can also:".into());
+    let sheet = Sheet {
+        title: format!("{}?", card.title),
+        text: card.sheet(heading.into_iter().chain(scopes.iter().cloned()).collect()),
+        choices: labels,
+        scopes: scopes.join("\n"),
+        takes_reason: true,
+    };
     let (pressed, click) = tokio::select! {
         answer = ask(gate, &sheet) => answer?,
         () = gate.answered(id) => return Ok(false),
@@ -58,8 +66,13 @@ pub async fn confirm(gate: &Gate, deed: &str) -> Result<Consent, Failure> {
         "A termgate command asks to {}.\n\nAllow it only if you ran that command.",
         visible(deed)
     );
-    let sheet =
-        Sheet { title: "Was this you?".into(), text, choices: Vec::new(), takes_reason: false };
+    let sheet = Sheet {
+        title: "Was this you?".into(),
+        text,
+        choices: Vec::new(),
+        scopes: String::new(),
+        takes_reason: false,
+    };
     match ask(gate, &sheet).await? {
         (Pressed::Allow(_), click) => Ok(Consent::by_click(&click)),
         _ => Err(not_allowed()),
@@ -75,10 +88,29 @@ pub fn not_allowed() -> Failure {
 }
 
 async fn ask(gate: &Gate, sheet: &Sheet) -> Result<(Pressed, Clicked), Failure> {
-    let answer =
-        gate.stopping.run_until_cancelled(dialog::ask(sheet)).await.ok_or_else(not_allowed)?;
+    let answer = gate
+        .stopping
+        .run_until_cancelled(ask_steadily(gate, sheet))
+        .await
+        .ok_or_else(not_allowed)?;
     answer.map_err(|error| {
         let hint = "Use the menu, or set approval.cli = \"always\" in config.toml";
         Failure::new(Code::Unsupported, format!("the dialog cannot be shown: {error}"), hint)
     })
+}
+
+/// Every dialog opens in the same place, and one can lie under another.
+async fn ask_steadily(gate: &Gate, sheet: &Sheet) -> std::io::Result<(Pressed, Clicked)> {
+    static SPOT: Spot = Spot::new();
+    loop {
+        SPOT.settled().await;
+        let _open = SPOT.occupy();
+        match dialog::ask(sheet).await? {
+            (Pressed::Allow(_), _) if !SPOT.unsettled_for(Instant::now()).is_zero() => {
+                let body = "Another dialog closed just as you clicked. Read this one again.".into();
+                gate.alert(Alert::Notice { title: "Nothing was allowed".into(), body });
+            }
+            answer => return Ok(answer),
+        }
+    }
 }

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use termgate_proto::values::RequestId;
 
-/// Longer than a hand takes to notice that the menu has changed.
+/// Longer than a hand takes to notice that what it aims at has changed.
 const SETTLING: Duration = Duration::from_millis(1000);
 
+/// For the rows of the menu.
 #[derive(Default)]
 pub struct Steady {
     rows: Vec<RequestId>,
@@ -39,9 +41,53 @@ impl Steady {
     }
 }
 
+/// For a place on the screen where one window follows another.
+pub struct Spot {
+    vacated_at: Mutex<Option<Instant>>,
+}
+
+/// Held for as long as a window is in a [`Spot`].
+pub struct Occupant<'a>(&'a Spot);
+
+impl Spot {
+    pub const fn new() -> Self {
+        Self { vacated_at: Mutex::new(None) }
+    }
+
+    pub fn occupy(&self) -> Occupant<'_> {
+        Occupant(self)
+    }
+
+    /// For how much longer a click here may be meant for a window that has gone.
+    pub fn unsettled_for(&self, now: Instant) -> Duration {
+        let vacated_at = *self.vacated_at.lock();
+        vacated_at.map_or(Duration::ZERO, |at| (at + SETTLING).saturating_duration_since(now))
+    }
+
+    pub async fn settled(&self) {
+        tokio::time::sleep(self.unsettled_for(Instant::now())).await;
+    }
+}
+
+impl Drop for Occupant<'_> {
+    fn drop(&mut self) {
+        *self.0.vacated_at.lock() = Some(Instant::now());
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_spot_is_unsettled_only_just_after_a_window_has_left_it() {
+        let (spot, before) = (Spot::new(), Instant::now());
+        let window = spot.occupy();
+        assert!(spot.unsettled_for(before).is_zero());
+        drop(window);
+        assert!(spot.unsettled_for(before) >= SETTLING);
+        assert!(spot.unsettled_for(Instant::now() + SETTLING).is_zero());
+    }
 
     #[test]
     fn only_a_request_that_has_just_moved_under_the_pointer_is_held_back() {

@@ -48,16 +48,28 @@ pub fn term_label(term: Term, offer: &OfferView) -> String {
     }
 }
 
-/// All that an offer allows, and its warning.
+/// All that an offer allows, what it leaves out, and its warning.
 pub fn offer_lines(number: &str, offer: &OfferView) -> Vec<String> {
     let indent = " ".repeat(number.len());
     let starts = std::iter::once(format!("{number}Allow "))
         .chain(std::iter::repeat(format!("{indent}and ")));
     let rest = format!("{indent}   ");
     let scope = starts.zip(&offer.scope).flat_map(|(start, scope)| lay_out(scope, &start, &rest));
+    let still_asks = still_asks(&offer.still_asks).map(|line| lay_out(&line, &indent, &rest));
     scope
+        .chain(still_asks.into_iter().flatten())
         .chain(offer.warning.iter().flat_map(|line| lay_out(line, &format!("{indent}⚠ "), &rest)))
         .collect()
+}
+
+fn still_asks(parts: &[String]) -> Option<String> {
+    let more = match parts.len() {
+        0 => return None,
+        1 => String::new(),
+        2 => format!(" and `{}`", parts[1]),
+        count => format!(" and {} other parts", count - 1),
+    };
+    Some(format!("This command would still ask, for `{}`{more}.", parts[0]))
 }
 
 pub fn grant_ending(grant: &GrantView, precision: Precision) -> String {

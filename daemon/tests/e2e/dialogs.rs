@@ -1,5 +1,7 @@
 //! Notifications and the review dialog, on a real desktop. Screenshots are left in `target/tmp/`.
 
+use std::time::{Duration, Instant};
+
 use crate::support::desktop::Desktop;
 use crate::support::*;
 
@@ -13,7 +15,9 @@ fn a_click_on_a_notification_allows_only_what_it_shows_whole() {
     world.write("my_dir/file", "");
     let id = agent.execute(&pane.tty, MARKUP).pending();
     until("it is announced", || desktop.notifications() == 1);
-    desktop.dismiss_notifications();
+    let shown = desktop.dismiss_notifications();
+    assert_has(&shown, "writes to a file");
+    assert_has(&shown, "Expires in 10 min");
     agent.call("pending_approve", json!({"id": id})).pending();
     assert_eq!(
         desktop.click_notification("Allow", "notification.png"),
@@ -74,6 +78,33 @@ fn the_dialog_opens_when_asked_for_and_a_stray_return_denies() {
     agent.wait(&id).fails("denied", "the person");
 }
 
+/// A slow machine only makes the gap longer.
+#[test]
+fn a_withdrawn_requests_window_is_not_replaced_at_once() {
+    let world = World::new("sharing = 'all'");
+    let desktop = Desktop::start(&world);
+    let (pane, agent) = (world.pane(), world.agent());
+    let ask = |command| agent.execute(&pane.tty, command).pending();
+    let withdraw = |id: &str| {
+        let began = Instant::now();
+        agent.call("pending_deny", json!({"id": id}));
+        began
+    };
+    let first = ask("touch first");
+    until("it is announced", || desktop.notifications() == 1);
+    let (began, second) = (withdraw(&first), ask("touch second"));
+    until("the next is announced", || desktop.dismiss_notifications().contains("touch second"));
+    assert!(began.elapsed() >= Duration::from_secs(1));
+    withdraw(&second);
+
+    world.configure("sharing = 'all'\napproval.popup = true");
+    let (third, _fourth) = (ask("touch third"), ask("touch fourth\ntouch taller"));
+    let window = desktop.await_dialog();
+    let began = withdraw(&third);
+    until("the next opens", || desktop.dialog().is_some_and(|next| next != window));
+    assert!(began.elapsed() >= Duration::from_secs(1));
+}
+
 #[test]
 fn the_dialog_allows_a_long_command_grants_and_passes_on_a_reason() {
     let world = World::new("sharing = 'all'\napproval.cli = 'auto'");
@@ -101,7 +132,7 @@ fn the_dialog_allows_a_long_command_grants_and_passes_on_a_reason() {
     let id = agent.execute(&pane.tty, MARKUP).pending();
     desktop.choose(&desktop.find(&["my_dir", "Review"]));
     desktop.click_dialog_button(1, "dialog.png");
-    desktop.click_first_choice();
+    desktop.click_a_choice();
     desktop.click_dialog_button(0, "dialog-grant.png");
     agent.wait(&id).ran("file", 0);
     agent.execute(&pane.tty, "touch granted").ran("", 0);

@@ -162,23 +162,109 @@ fn review_answers_each_request_with_a_key() {
     world.cli_ok(&["deny", &id]);
     person.sees("answered elsewhere");
 
-    let id = ask("cargo doc", 2);
+    // A yes that was meant for the request before does not reach this one.
+    let id = agent.execute(&pane.tty, "cargo doc").pending();
+    person.sees("Press Space to go on");
+    person.types("y");
+    assert!(!person.screen().contains("cargo doc"));
+    let questions = || person.screen().matches("[q] quit").count();
+    until("Space goes on", || {
+        person.types(" ");
+        person.screen().contains("$ cargo doc")
+    });
+    until("it asks", || questions() == 2);
+    person.types("s");
+    person.sees("Press Space for the 1 skipped");
+    person.types(" ");
+    until("it asks again", || questions() == 3);
     person.types("r");
     person.sees("Reason:");
     person.types("not now\r");
     agent.wait(&id).fails("denied", "not now");
-    let id = ask("cargo test", 3);
+    let id = ask("cargo test", 4);
     person.types("1");
     person.sees("[h] for an hour");
     person.types("h");
     agent.wait(&id).ran("test", 0);
     assert_has(world.cli_ok(&["grants"]), "ends in 60 min");
-    let id = ask("cargo build", 4);
+    let id = ask("cargo build", 5);
     person.types("y");
     agent.wait(&id).ran("build", 0);
     until("it waits again", || person.screen().trim_end().ends_with("Press q to quit."));
     person.types("q");
     person.sees("exit=0");
+}
+
+#[test]
+fn a_long_request_is_paged_and_cannot_be_allowed_before_its_end() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (project(&world), world.agent());
+    let command = format!("touch first{}{}echo last", "\n".repeat(40), "true\n".repeat(40));
+    for (verb, question, yes) in [("review", "[y] allow", "y"), ("approve", "[y/N]", "y\n")] {
+        let id = agent.execute(&pane.tty, &command).pending();
+        let argument = if verb == "approve" { &*id } else { "" };
+        let person = world.person_runs(&format!("termgate {verb} {argument}"));
+        person.sees("[space] read on");
+        let shown = person.on("capture-pane", &["-p"]);
+        for part in ["(81 lines)", "$ touch first", "⋮ 39 blank lines"] {
+            assert_has(&shown, part);
+        }
+        assert!(!shown.contains(question), "{shown}");
+        person.types("y");
+        until("the end is shown", || {
+            person.types(" ");
+            person.screen().contains("$ echo last")
+        });
+        person.sees(question);
+        world.pending(1);
+        person.types(yes);
+        agent.wait(&id).is("done");
+        person.types("q");
+    }
+}
+
+#[test]
+fn the_warning_counts_a_hosts_grants_in_other_places() {
+    let world = World::new("sharing = 'all'");
+    let (pane, other, agent) = (project(&world), project(&world), world.agent());
+    grant(&world, &agent, &pane.tty, "touch a", "--for 10m");
+    let warns = |agent: &Agent| {
+        let id = agent.execute(&other.tty, "X=1 cargo test").pending();
+        let shown = world.approve(&id);
+        agent.wait(&id).is("done");
+        assert_has(&shown, "would still ask, for `X=1`");
+        shown.matches("⚠ Editing").count()
+    };
+    // The offer to edit and run warns in any case.
+    assert_eq!((warns(&agent), warns(&world.other_host())), (2, 1));
+}
+
+#[test]
+fn no_grant_is_offered_to_a_host_that_has_exited() {
+    let world = World::new("sharing = 'all'");
+    let (pane, host) = (project(&world), world.other_host());
+    host.execute(&pane.tty, "cargo test").pending();
+    assert!(world.pending(1)[0]["offers"].is_array());
+    host.leave();
+    until("the offers have gone", || world.pending(1)[0]["offers"].is_null());
+}
+
+#[test]
+fn a_denial_does_not_pass_to_the_next_terminal_at_its_tty() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    // Any process on the machine can take a tty that has just been freed.
+    until("a new terminal has the old one's tty", || {
+        let tty = || pane.on("display-message", &["-p", "#{pane_tty}"]);
+        let old = tty();
+        let denied = agent.execute(&old, "touch a").pending();
+        world.cli_ok(&["deny", &denied]);
+        pane.on("respawn-pane", &["-k"]);
+        pane.sees("ready>");
+        let is_reused = tty() == old;
+        assert!(!is_reused || agent.execute(&old, "touch a").pending() != denied);
+        is_reused
+    });
 }
 
 /// 13.

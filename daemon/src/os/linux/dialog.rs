@@ -1,4 +1,4 @@
-//! Dialogs, through zenity. It reads markup in its labels, so they are constants.
+//! Dialogs, through zenity. It reads markup in its labels, so they are constants, or escaped.
 
 use std::io;
 use std::process::Stdio;
@@ -39,7 +39,7 @@ pub async fn show(sheet: &Sheet) -> io::Result<Pressed> {
         let answer = match zenity(&page, &sheet.text).await? {
             (true, _) => Some(Pressed::Deny(None)),
             (_, button) if button == ONCE => Some(Pressed::Allow(None)),
-            (_, button) if button == LONGER => choose(&title, &sheet.choices).await?,
+            (_, button) if button == LONGER => choose(&title, sheet).await?,
             (_, button) if button == WITH_REASON => {
                 let entry = [
                     "--entry",
@@ -60,21 +60,16 @@ pub async fn show(sheet: &Sheet) -> io::Result<Pressed> {
 }
 
 /// Nothing is chosen at first, so a stray Return only goes back.
-async fn choose(title: &str, choices: &[String]) -> io::Result<Option<Pressed>> {
+async fn choose(title: &str, Sheet { choices, scopes, .. }: &Sheet) -> io::Result<Option<Pressed>> {
     let rows: Vec<[String; 3]> = choices
         .iter()
         .enumerate()
         .map(|(at, choice)| ["FALSE".into(), at.to_string(), choice.clone()])
         .collect();
-    let height = format!("--height={}", 150 + 26 * rows.len());
-    let mut list = vec![
-        "--list",
-        "--radiolist",
-        title,
-        "--text=Allow this request, and also:",
-        "--width=720",
-        &height,
-    ];
+    let height = format!("--height={}", 120 + 17 * scopes.lines().count() + 26 * rows.len());
+    let text =
+        format!("--text=Allow this request, and for a while:\n\n<tt>{}</tt>", escaped(scopes));
+    let mut list = vec!["--list", "--radiolist", title, &text, "--width=720", &height];
     list.extend([
         "--column=a",
         "--column=b",
@@ -89,12 +84,19 @@ async fn choose(title: &str, choices: &[String]) -> io::Result<Option<Pressed>> 
     Ok(index.parse().ok().filter(|_| allowed).map(|index| Pressed::Allow(Some(index))))
 }
 
+/// zenity reads a label for backslash escapes, and then for markup.
+fn escaped(text: &str) -> String {
+    text.replace('\\', r"\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
 /// Whether OK was pressed, and what it printed.
 async fn zenity(arguments: &[&str], input: &str) -> io::Result<(bool, String)> {
     let mut command = Command::new("zenity");
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // Without a UTF-8 locale it rejects any argument that is not ASCII.
     command.env("LC_ALL", super::UTF8_LOCALE).kill_on_drop(true);
+    // A scroll bar that hides itself would hide that there is more to read.
+    command.env("GTK_OVERLAY_SCROLLING", "0");
     let mut child = command
         .spawn()
         .map_err(|error| io::Error::other(format!("cannot run zenity ({error}); install it")))?;
@@ -107,4 +109,12 @@ async fn zenity(arguments: &[&str], input: &str) -> io::Result<(bool, String)> {
         return Err(io::Error::other(format!("zenity failed: {}", complaint.trim())));
     }
     Ok((output.status.success(), String::from_utf8_lossy(&output.stdout).trim_end().into()))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_label_stays_text() {
+        assert_eq!(super::escaped(r"<b>\074&lt;"), r"&lt;b&gt;\\074&amp;lt;");
+    }
 }
