@@ -30,6 +30,9 @@ pub struct OfferView {
     /// Each completes "Allow".
     pub scope: Vec<String>,
     pub warning: Option<String>,
+    /// The parts of the request's command that it does not cover.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub still_asks: Vec<String>,
     /// What [`Term::WhileOpen`] means for it.
     pub until: String,
     pub can_be_permanent: bool,

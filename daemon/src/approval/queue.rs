@@ -92,17 +92,23 @@ impl Queue {
     }
 
     /// An identical request that waits, runs, or has a result that this call has not been given.
+    /// Only this call's own will do, unless it `is_current`.
     pub fn joinable(
         &self,
         fingerprint: &str,
         call: CallId,
+        is_current: impl Fn(&Request) -> bool,
     ) -> Result<Option<Arc<Ticket>>, Failure> {
         let open = self.open.lock();
-        if let Some(ticket) = open.iter().find(|ticket| ticket.request.fingerprint == fingerprint) {
+        let is_twin = |it: &Request| it.fingerprint == fingerprint && is_current(it);
+        if let Some(ticket) = open.iter().find(|ticket| is_twin(&ticket.request)) {
             return Ok(Some(ticket.clone()));
         }
-        let ended =
-            self.store.transact(|tx| tx.undelivered(fingerprint, call, now_ms() - JOINABLE_MS))?;
+        let since = |time| self.store.transact(|tx| tx.undelivered(fingerprint, call, time));
+        let ended = match since(now_ms() - JOINABLE_MS)? {
+            Some(stored) if !is_current(&stored.request) => since(i64::MAX)?,
+            ended => ended,
+        };
         Ok(ended.map(|stored| self.revive(stored)))
     }
 

@@ -131,7 +131,8 @@ impl Request {
                     .collect();
                 let mut seen = std::collections::HashSet::new();
                 lines.retain(|line| seen.insert(line.clone()));
-                if lines.len() > MAX_PARTS {
+                // One more takes no more room than saying that there is one.
+                if lines.len() > MAX_PARTS + 1 {
                     let more = lines.split_off(MAX_PARTS).len();
                     lines.push(format!("And for {more} more reasons."));
                 }

@@ -19,6 +19,7 @@ mod query;
 mod record;
 mod rehearsal;
 mod scene;
+mod twin;
 mod typing;
 
 use std::sync::Arc;
@@ -203,7 +204,7 @@ impl Gate {
         }
         let fingerprint = approval::fingerprint(&call.host, &call.shim.digest, &operation, call.id);
         let admission = self.queue.admit(&fingerprint).await;
-        let (ticket, joined) = match self.queue.joinable(&fingerprint, call.id)? {
+        let (ticket, joined) = match self.twin(&fingerprint, call.id).await? {
             Some(ticket) => {
                 self.queue.join(&ticket, call.id)?;
                 (ticket, true)

@@ -225,7 +225,7 @@ mod tests {
             fs::write(folder.path().join("safety.json"), text).unwrap();
             let paths = Paths { config_dir: folder.path().into(), state_dir: folder.path().into() };
             let safety = SafetyFile::new(&paths).current();
-            let grants = [Scope::Exact { words: vec!["make".into()] }];
+            let grants = [Scope::Exact { words: vec!["make".into()], area: Default::default() }];
             let given = Circumstances {
                 grants: &grants,
                 ..Circumstances::new(Syntax::Bash, Some(Path::new("/")))

@@ -87,8 +87,9 @@ impl Desktop<'_> {
         until("the dialog closes", || self.dialog() != Some(window));
     }
 
-    pub fn click_first_choice(&self) {
-        self.point(self.await_dialog(), 25, 47);
+    pub fn click_a_choice(&self) {
+        let window = self.await_dialog();
+        self.point(window, 25, window.height - 180);
         self.run("xdotool", &["click", "1"]);
     }
 
