@@ -171,7 +171,13 @@ impl World {
 
     pub fn approve_with(&self, id: &str, options: &str) -> String {
         let pane = self.person_runs(&format!("termgate approve {} {options}", &id[..8]));
-        pane.sees("[y/N]");
+        until("it asks, after any pages", || {
+            let screen = pane.screen();
+            if screen.contains("[space] read on") {
+                pane.types(" ");
+            }
+            screen.contains("[y/N]")
+        });
         pane.types("y\n");
         pane.sees("exit=0")
     }
