@@ -2,6 +2,8 @@
 //!
 //! Unknown keys are ignored and `null` means absent, as callers of macos-terminal-mcp expect.
 
+pub mod layout;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::layout::LayoutArguments;
 use crate::{args, nested, schema};
 
 /// How much a host may do. Each tier includes the ones before it.
@@ -25,9 +27,11 @@ pub enum Tier {
 pub enum Toolset {
     Terminal,
     Process,
+    Layout,
+    Tmux,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Tool {
     pub name: &'static str,
     pub title: &'static str,
@@ -41,22 +45,25 @@ pub struct Tool {
     pub parse: fn(Value) -> Result<Arguments, String>,
 }
 
+pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| [DECLARED, layout::DECLARED].concat());
+
 pub fn find(name: &str) -> Option<&'static Tool> {
     TOOLS.iter().find(|tool| tool.name == name)
 }
 
 macro_rules! catalogue {
-    ($($toolset:ident {$(
+    ($arguments:ident {$($more:tt)*} through $wrap:path; $($toolset:ident {$(
         $name:literal => $variant:ident($args:ty), $tier:ident, may_destroy: $may_destroy:literal,
         $title:literal, $description:literal;
     )*})*) => {
         /// One call's checked arguments.
         #[derive(Debug)]
-        pub enum Arguments {
+        pub enum $arguments {
             $($($variant($args),)*)*
+            $($more)*
         }
 
-        pub static TOOLS: &[Tool] = &[$($(Tool {
+        pub(crate) static DECLARED: &[Tool] = &[$($(Tool {
             name: $name,
             title: $title,
             description: $description,
@@ -64,12 +71,16 @@ macro_rules! catalogue {
             tier: Tier::$tier,
             may_destroy: $may_destroy,
             input_schema: schema::of::<$args>,
-            parse: |arguments| parse(Toolset::$toolset, arguments).map(Arguments::$variant),
+            parse: |arguments| parse(Toolset::$toolset, arguments).map($arguments::$variant).map($wrap),
         },)*)*];
     };
 }
 
+// After the macro, which it uses.
+mod layout;
+
 catalogue! {
+    Arguments { Layout(LayoutArguments) } through std::convert::identity;
     Terminal {
         "terminal_list" => TerminalList(args::Nothing), Read, may_destroy: false,
         "List terminals",
@@ -185,7 +196,7 @@ fn parse<T: DeserializeOwned + JsonSchema>(
     // Errors quote the offending value, which can be huge.
     const MAX_MESSAGE_CHARS: usize = 300;
     let arguments = match toolset {
-        Toolset::Terminal => arguments,
+        Toolset::Terminal | Toolset::Layout | Toolset::Tmux => arguments,
         Toolset::Process => nested::flatten(arguments, &schema::of::<T>()),
     };
     serde_path_to_error::deserialize(arguments)

@@ -43,6 +43,31 @@ impl<const MIN: u32, const MAX: u32> JsonSchema for Int<MIN, MAX> {
     }
 }
 
+/// A whole number from `-MAX` to `MAX`.
+#[derive(Clone, Copy, Debug)]
+pub struct Signed<const MAX: i32>(pub i32);
+
+impl<'de, const MAX: i32> Deserialize<'de> for Signed<MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match f64::deserialize(deserializer)? {
+            n if n.fract() == 0.0 && n.abs() <= MAX.into() => Ok(Self(n as i32)),
+            n => Err(D::Error::custom(format_args!(
+                "expected a whole number from -{MAX} to {MAX}, got {n}"
+            ))),
+        }
+    }
+}
+
+impl<const MAX: i32> JsonSchema for Signed<MAX> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("SignedTo{MAX}").into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "integer", "minimum": -MAX, "maximum": MAX})
+    }
+}
+
 /// A time of at most `MAX` seconds, which may have a fraction.
 #[derive(Clone, Copy, Debug)]
 pub struct Seconds<const MAX: u32>(pub Duration);
@@ -231,4 +256,41 @@ pub enum ReadMode {
     SinceLastRead,
     Tail,
     AllRetained,
+}
+
+/// Published as text. A JSON number is always an index.
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a tab's id or an index from 0")]
+pub enum IdOrIndex {
+    Index(Int<0, 10_000>),
+    Either(Text<1, 300>),
+}
+
+impl JsonSchema for IdOrIndex {
+    fn schema_name() -> Cow<'static, str> {
+        "IdOrIndex".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string"})
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Switch {
+    On,
+    Off,
+    Toggle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Theme {
+    Light,
+    Dark,
+    LightHc,
+    DarkHc,
+    Automatic,
+    Minimal,
 }

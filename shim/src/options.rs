@@ -11,7 +11,7 @@ pub struct Options {
     #[arg(long, value_name = "TIER")]
     allow: Option<Tier>,
 
-    /// The groups of tools to offer, separated by commas
+    /// The groups of tools to offer, separated by commas: terminal, process, layout, tmux
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "terminal,process")]
     pub toolsets: Vec<Toolset>,
 }

@@ -1,5 +1,7 @@
 //! `termgate import`.
 
+mod it2mcp;
+
 use std::io::{Write, stdout};
 use std::path::Path;
 
@@ -14,6 +16,9 @@ use crate::store::Store;
 use crate::text::visible;
 
 pub fn run(paths: &Paths, file: &Path) -> anyhow::Result<()> {
+    if it2mcp::is_config(file) {
+        return it2mcp::import(paths, file);
+    }
     match ForeignLog::open(file) {
         Some(log) => {
             entries(paths, log).with_context(|| format!("cannot import all of {}", file.display()))

@@ -36,6 +36,9 @@ async fn backend(Survey { kind, terminals, faults }: Survey) -> Vec<Check> {
     if !faults.is_empty() {
         return faults.into_iter().map(|fault| super::failed(kind, fault)).collect();
     }
+    if kind == BackendKind::Iterm2 && terminals == 0 {
+        return Vec::new();
+    }
     let open = format!("{terminals} open");
     vec![match kind {
         BackendKind::Tmux => {

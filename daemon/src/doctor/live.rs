@@ -8,7 +8,7 @@ use crate::gate::Gate;
 use crate::terminal::contract::{CASES, NeedsKeyboard, Rig};
 
 /// The apps that the tests can only model.
-const APPS: [BackendKind; 1] = [BackendKind::TerminalApp];
+const APPS: [BackendKind; 2] = [BackendKind::TerminalApp, BackendKind::Iterm2];
 /// The shells that every Mac has.
 const SHELLS: [&str; 2] = ["zsh", "bash"];
 
@@ -21,7 +21,11 @@ pub async fn step(
 ) -> Result<Option<Check>, Failure> {
     let mut apps = Vec::new();
     for kind in APPS {
-        apps.extend(gate.rehearse(pid, kind)?);
+        let Some((rehearsal, backend)) = gate.rehearse(pid, kind)? else { continue };
+        // Every Mac has Terminal. iTerm2 is tried only if the person is using it.
+        if kind == BackendKind::TerminalApp || !backend.list().await.tabs.is_empty() {
+            apps.push((rehearsal, backend));
+        }
     }
     if apps.is_empty() {
         let check =

@@ -1,0 +1,133 @@
+//! Carries out a change of layout that has been cleared.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use termgate_proto::reply::Failure;
+use termgate_proto::values::{BackendKind, Tty};
+
+use super::{Change, Deed, Fact, Geometry, Pane, Topic, cannot};
+use crate::gate::Permit;
+use crate::terminal::backend::{Backend, Opening};
+use crate::terminal::{Terminal, TerminalId, Terminals};
+
+/// An order. `folder` is where arrangements are kept.
+pub struct Arrange {
+    pub deed: Deed,
+    pub folder: PathBuf,
+}
+
+/// Stored with requests.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Arranged {
+    /// The terminals that it started, or else those that it was about.
+    pub sessions: Vec<Placed>,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Placed {
+    pub session_id: String,
+    pub tty: Tty,
+    pub tab_id: String,
+    pub window_id: String,
+}
+
+impl From<&Pane> for Placed {
+    fn from(pane: &Pane) -> Self {
+        let super::Seat { session_id, tty, tab_id, window_id, .. } = pane.seat.clone();
+        Self { session_id, tty, tab_id, window_id }
+    }
+}
+
+impl Terminals {
+    pub async fn default_backend(&self) -> Result<BackendKind, Failure> {
+        Ok(self.choose_backend(None).await?.kind())
+    }
+
+    pub async fn check_can(&self, deed: &Deed) -> Result<(), Failure> {
+        match self.choose_backend(Some(deed.backend)).await?.can(&deed.change) {
+            true => Ok(()),
+            false => Err(cannot(deed.backend, deed)),
+        }
+    }
+
+    pub async fn tell(
+        &self,
+        kind: BackendKind,
+        topic: &Topic,
+        folder: &Path,
+    ) -> Result<Fact, Failure> {
+        let what = match topic {
+            Topic::Version => "tell its version",
+            Topic::Theme => "tell its theme",
+            Topic::Arrangements => "keep arrangements",
+            Topic::Profiles => "list profiles",
+            Topic::Profile(_) => "show a profile",
+        };
+        let fact = self.choose_backend(Some(kind)).await?.tell(topic, folder).await?;
+        fact.ok_or_else(|| cannot(kind, what))
+    }
+
+    pub async fn geometry(&self, pane: &Pane) -> Result<Geometry, Failure> {
+        pane.terminal.backend.geometry(pane).await
+    }
+
+    pub fn is_tagged(&self, id: &TerminalId) -> bool {
+        self.last_at(&id.tty).is_some_and(|it| it.id == *id && it.memory.lock().tagged)
+    }
+
+    /// Also returns the terminals that it is known to have started.
+    pub async fn arrange(
+        &self,
+        permit: Permit<Arrange>,
+    ) -> Result<(Arranged, Vec<Terminal>), Failure> {
+        let Arrange { deed, folder } = permit.redeem();
+        let backend = self.choose_backend(Some(deed.backend)).await?;
+        let before = self.map(Some(deed.backend)).await;
+        let panes = before.pinned(&deed)?;
+        let (started, note) = match &deed.change {
+            change if change.opens() => {
+                let beside = match change {
+                    Change::NewTab { window: Some(id) } => Some(before.window(Some(id))?),
+                    _ => panes.first(),
+                };
+                let (terminal, note) = self.create(backend, change, beside).await?;
+                (vec![terminal], note)
+            }
+            _ => {
+                let tabs = backend.apply(&deed, &panes, &folder).await?;
+                (tabs.into_iter().filter_map(|tab| self.remember(backend, tab)).collect(), None)
+            }
+        };
+        let after = self.map(Some(deed.backend)).await;
+        let is_news = |pane: &&Pane| match (&deed.change, &pane.terminal.id) {
+            (Change::Restore(_), id) => before.panes.iter().all(|old| old.terminal.id != *id),
+            (_, id) if started.is_empty() => deed.terminals.contains(id),
+            (_, id) => started.iter().any(|terminal| terminal.id == *id),
+        };
+        let sessions = after.panes.iter().filter(is_news).map(Placed::from).collect();
+        Ok((Arranged { sessions, note }, started))
+    }
+
+    async fn create(
+        &self,
+        backend: &Arc<dyn Backend>,
+        change: &Change,
+        beside: Option<&Pane>,
+    ) -> Result<(Terminal, Option<String>), Failure> {
+        let split = beside.filter(|_| matches!(change, Change::Split { .. }));
+        let cwd = split.and_then(|pane| pane.terminal.look().ok()?.cwd).map(PathBuf::from);
+        let cwd = cwd.filter(|cwd| cwd.is_dir()).or_else(std::env::home_dir).unwrap_or("/".into());
+        let opening = Opening { cwd, zsh_environment: self.hooks.zsh_environment() };
+        let opened = backend.create(change, beside, &opening).await?;
+        // A profile has its own command and folder, so nothing is typed there.
+        if change.profile().is_some()
+            && let Some(terminal) = self.remember(backend, opened.tab.clone())
+        {
+            return Ok((terminal, opened.note));
+        }
+        self.adopt(backend, opened, &opening).await
+    }
+}

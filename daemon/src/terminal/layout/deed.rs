@@ -1,0 +1,140 @@
+//! One change of layout, pinned to the terminals that it touches. Stored with requests.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use termgate_proto::values::{BackendKind, Switch, Theme, Tty};
+
+use super::{Pane, Seat};
+use crate::terminal::TerminalId;
+use crate::text::abridged;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Deed {
+    pub backend: BackendKind,
+    pub scope: Scope,
+    /// Those in `scope` when the call was made. It is done to no other.
+    pub terminals: Vec<TerminalId>,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// No terminal that is open now.
+    App,
+    Session(String),
+    Tab(String),
+    Window(String),
+    Everything,
+    /// These sessions, and those that broadcast now.
+    Broadcast(Vec<String>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    NewWindow,
+    NewTab { window: Option<String> },
+    Split { vertical: bool, profile: Option<String> },
+    Rename(String),
+    Restart,
+    ApplyProfile(String),
+    Focus,
+    Close,
+    Detach,
+    Move { x: i32, y: i32 },
+    Resize { width: u32, height: u32 },
+    Fullscreen(Switch),
+    Broadcast,
+    Save(String),
+    Restore(String),
+    Activate,
+    Theme(Theme),
+}
+
+impl Scope {
+    pub fn holds(&self, seat: &Seat) -> bool {
+        match self {
+            Self::App => false,
+            Self::Session(id) => seat.session_id == *id,
+            Self::Tab(id) => seat.tab_id == *id,
+            Self::Window(id) => seat.window_id == *id,
+            Self::Everything => true,
+            Self::Broadcast(group) => seat.broadcasts || group.contains(&seat.session_id),
+        }
+    }
+}
+
+impl Change {
+    pub fn opens(&self) -> bool {
+        matches!(self, Self::NewWindow | Self::NewTab { .. } | Self::Split { .. })
+    }
+
+    /// Whether it can end a terminal's programs, or bring them input.
+    pub fn reaches_programs(&self) -> bool {
+        matches!(self, Self::Close | Self::Restart | Self::ApplyProfile(_))
+    }
+
+    pub fn profile(&self) -> Option<&str> {
+        match self {
+            Self::ApplyProfile(name) | Self::Split { profile: Some(name), .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The agent's own text.
+    pub fn name_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Rename(name) | Self::Save(name) | Self::Restore(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl Deed {
+    /// If it is about one terminal alone.
+    pub fn tty(&self) -> Option<&Tty> {
+        let first = self.terminals.first().map(|terminal| &terminal.tty);
+        first.filter(|_| matches!(self.scope, Scope::Session(_)))
+    }
+
+    /// Whether `pane` is to broadcast afterwards.
+    pub fn joins(&self, pane: &Pane) -> bool {
+        matches!(&self.scope, Scope::Broadcast(group) if group.contains(&pane.seat.session_id))
+    }
+}
+
+/// To follow "may the agent" or "tmux cannot".
+impl fmt::Display for Deed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let it = match self.scope {
+            Scope::Tab(_) => "a tab",
+            Scope::Window(_) => "a window",
+            _ => "a terminal",
+        };
+        let quoted = |name: &str| format!("“{}”", abridged(name, 200));
+        f.write_str(&match &self.change {
+            Change::NewWindow => "open a window".into(),
+            Change::NewTab { .. } => "open a tab".into(),
+            Change::Split { profile: None, .. } => format!("split {it}"),
+            Change::Split { profile: Some(name), .. } => {
+                format!("split {it} with the profile {}", quoted(name))
+            }
+            Change::Rename(name) => format!("name {it} {}", quoted(name)),
+            Change::Restart => format!("restart {it}"),
+            Change::ApplyProfile(name) => format!("apply the profile {}", quoted(name)),
+            Change::Focus => format!("bring {it} to the front"),
+            Change::Close => format!("close {it}"),
+            Change::Detach => format!("move {it} into a window of its own"),
+            Change::Move { .. } => format!("move {it}"),
+            Change::Resize { .. } => format!("resize {it}"),
+            Change::Fullscreen(_) => format!("switch {it} to or from full screen"),
+            Change::Broadcast => "change where typing is broadcast".into(),
+            Change::Save(name) => format!("save the arrangement {}", quoted(name)),
+            Change::Restore(name) => format!("restore the arrangement {}", quoted(name)),
+            Change::Activate => "bring the app to the front".into(),
+            Change::Theme(_) => "set the theme".into(),
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! it2mcp's and tmux-mcp-shell-tool's tools. Each names its terminals, then asks the gate.
+
+mod batch;
+mod finder;
+mod keystrokes;
+mod plan;
+pub mod render;
+mod target;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use termgate_proto::catalogue::{self, Arguments, LayoutArguments, Tier, Tool, Toolset};
+use termgate_proto::reply::{Failure, ToolReply};
+
+use self::plan::Plan;
+use super::{invalid, reply};
+use crate::action::{Action, Effect, Outcome, Standing};
+use crate::audit::Entry;
+use crate::gate::{Call, Gate};
+use crate::terminal::layout::Deed;
+
+pub fn find(name: &str) -> Option<&'static Tool> {
+    catalogue::find(name).filter(|tool| matches!(tool.toolset, Toolset::Layout | Toolset::Tmux))
+}
+
+pub async fn call(gate: &Arc<Gate>, call: &Call, tool: &Tool) -> ToolReply {
+    let (tool, arguments) = match admit(gate, call, tool) {
+        Ok(admitted) => admitted,
+        Err(failure) => return refuse(gate, call, Entry::default(), failure),
+    };
+    match plan::of(gate, arguments).await {
+        Ok(Plan::One(action)) => reply(gate, call, gate.handle(call, &tool, action).await),
+        Ok(Plan::Each(actions)) => batch::each(gate, call, &tool, actions).await,
+        Ok(Plan::Batch(steps)) => batch::run(gate, call, steps).await,
+        Ok(Plan::OpenAndRun(deed, command)) => open_and_run(gate, call, &tool, deed, command).await,
+        Err(plan::Error::Invalid(cause)) => {
+            refuse(gate, call, Entry::default(), invalid(tool.name, &cause))
+        }
+        Err(plan::Error::Failed(failure)) => refuse(gate, call, Entry::default(), failure),
+    }
+}
+
+/// Returns the tool with the tier that these arguments need.
+fn admit(gate: &Gate, call: &Call, tool: &Tool) -> Result<(Tool, LayoutArguments), Failure> {
+    let parsed =
+        (tool.parse)(call.arguments.clone()).map_err(|cause| invalid(tool.name, &cause))?;
+    let Arguments::Layout(arguments) = parsed else { return Err(Failure::unknown_tool(tool.name)) };
+    let tool = match &arguments {
+        LayoutArguments::AppTheme(theme) if theme.value.is_none() => {
+            Tool { tier: Tier::Read, ..*tool }
+        }
+        _ => *tool,
+    };
+    gate.admit(call, &tool).map(|()| (tool, arguments))
+}
+
+fn refuse(gate: &Gate, call: &Call, subject: Entry, failure: Failure) -> ToolReply {
+    reply(gate, call, gate.record(call, subject, Err(&failure)).and(Err(failure)))
+}
+
+/// The command is a request of its own, judged in the terminal that it will run in.
+async fn open_and_run(
+    gate: &Arc<Gate>,
+    call: &Call,
+    tool: &Tool,
+    deed: Deed,
+    command: String,
+) -> ToolReply {
+    if let Err(failure) = gate.check_not_forbidden(&command) {
+        return refuse(gate, call, Entry { command: Some(command), ..Entry::default() }, failure);
+    }
+    let opened = gate.handle(call, tool, Action::from(deed)).await;
+    let placed = match &opened {
+        Ok(Outcome::Request { standing: Standing::Ended(Ok(Effect::Arranged(it))), .. }) => {
+            it.sessions.first().cloned()
+        }
+        _ => None,
+    };
+    let Some(placed) = placed else {
+        let mut reply = reply(gate, call, opened);
+        reply.notices.push("The command was not run.".into());
+        reply.structured["note"] = json!("The command was not run");
+        return reply;
+    };
+    let second = part(call, 0, tool.name, call.arguments.clone());
+    let ran = gate.handle(&second, tool, plan::run(placed.tty.clone(), command, None)).await;
+    let mut reply = reply(gate, &second, ran);
+    render::add_place(&mut reply.structured, &placed);
+    reply.notices.push(format!("opened: {}", json!(placed)));
+    reply
+}
+
+/// A call that `whole` is made of. It has the same host, tier and deadline.
+fn part(whole: &Call, number: usize, tool: &str, arguments: Value) -> Call {
+    Call {
+        id: whole.id.part(number),
+        tool: tool.into(),
+        arguments,
+        host: whole.host.clone(),
+        host_tier: whole.host_tier,
+        shim: whole.shim.clone(),
+        began: whole.began,
+        cancelled: whole.cancelled.clone(),
+        progress: Box::new(|_| {}),
+        warnings: Mutex::default(),
+    }
+}

@@ -1,0 +1,63 @@
+//! Several steps in one call.
+
+use super::*;
+
+#[test]
+fn errors_stop_a_batch_only_if_asked_to_and_a_question_always_does() {
+    let desk = Desk::new("tmux", "sharing = 'all'");
+    let agent = desk.agent();
+    let batch = |first: Value, stop: bool| {
+        let steps = json!([first, {"op": "sleep", "ms": 1}, {"op": "session_read", "lines": 1}]);
+        agent.call("batch", json!({"operations": steps, "stop_on_error": stop}))
+    };
+    for step in [
+        json!({"op": "batch"}),
+        json!({"op": "run_command"}),
+        json!({"op": "session_run"}),
+        json!({"op": "sleep"}),
+    ] {
+        let results = batch(step.clone(), false).list("results");
+        assert_eq!(results[0]["error"]["code"], "invalid_arguments");
+        assert_eq!(
+            (&results[2]["index"], &results[2]["result"]["text"]),
+            (&json!(2), &json!("ready>"))
+        );
+        assert_eq!(batch(step, true)["not_run"], 2);
+    }
+    let asked = batch(json!({"op": "session_run", "command": "touch made"}), false);
+    assert_has(&asked.text, "2 of 3 steps were not run");
+    desk.world.approve(&asked.pending());
+    agent.wait(&asked.pending()).ran("", 0);
+    assert_eq!(
+        agent.history("command", "touch made"),
+        ["pending", "approved by cli", "started by cli", "success by cli"]
+    );
+}
+
+#[test]
+fn a_batch_past_its_limits_does_nothing() {
+    let desk = Desk::new("tmux", "sharing = 'all'");
+    let agent = desk.agent();
+    let (split, sleep) = (json!({"op": "session_split"}), json!({"op": "sleep", "seconds": 16}));
+    agent
+        .call("batch", json!({"operations": vec![&split; 51]}))
+        .fails("invalid_arguments", "1 to 50");
+    agent
+        .call("batch", json!({"operations": [split, sleep, sleep]}))
+        .fails("invalid_arguments", "30 seconds");
+    assert_eq!(sessions(&agent).len(), 1);
+}
+
+#[test]
+fn repeated_steps_each_act_and_all_sessions_means_the_shared_ones() {
+    let desk = Desk::new("tmux", "");
+    let agent = desk.agent();
+    let token = format!("ghp_{}", "aB3x".repeat(9));
+    let run = json!({"op": "session_run", "command": format!("echo {token}"), "all_sessions": true, "timeout_seconds": 20});
+    let reply =
+        agent.call("batch", json!({"operations": [{"op": "tab_new"}, {"op": "tab_new"}, run]}));
+    let each = reply.list("results")[2]["result"]["results"].as_array().unwrap().clone();
+    assert_eq!(each.iter().map(|it| &it["result"]["output"]).collect::<Vec<_>>(), ["[masked]"; 2]);
+    assert!(each.iter().all(|it| it["session_id"] != desk.tty));
+    assert!(!(reply.text + &desk.world.cli_ok(&["log", "--json"])).contains(&token));
+}
