@@ -175,7 +175,7 @@ fn the_toolsets_are_off_by_default_and_have_flat_schemas() {
 #[test]
 fn keystrokes_are_judged_and_a_pause_stops_changes() {
     let desk = Desk::new("tmux", "sharing = 'all'");
-    desk.world.save("safety.json", r#"{"denylist": ["^touch never"]}"#);
+    desk.world.save("safety.json", FORBIDS_TOUCH_NEVER);
     let agent = desk.agent();
     agent.call("send_keystrokes", json!({"keys": r"touch nev\x65r\r"})).fails("forbidden", "");
     agent

@@ -15,7 +15,7 @@ fn tiers_tagging_and_lists_are_taken_over_however_the_file_was_saved() {
         let world = World::new("sharing = 'ask' # kept\n[tmux]\nsockets = []\n");
         fs::write::<_, Vec<u8>>(world.home.join("config.yaml"), bytes).unwrap();
         assert_has(world.cli_ok(&["import", "config.yaml"]), "--allow interact");
-        assert_has(world.cli_ok(&["import", "config.yaml"]), "it is already so");
+        assert_has(world.cli_ok(&["import", "config.yaml"]), "is already there");
         let config = fs::read_to_string(world.state.join("config.toml")).unwrap();
         assert_has(config, "sharing = \"tagged\" # kept\nmax_tier = \"interact\"\n[tmux]");
         for (command, verdict) in [

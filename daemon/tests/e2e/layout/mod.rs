@@ -17,6 +17,9 @@ use std::path::PathBuf;
 use self::stand_in::StandIn;
 use crate::support::*;
 
+const FORBIDS_TOUCH_NEVER: &str =
+    r#"{"patterns": [{"pattern": "^touch never", "level": "forbidden"}]}"#;
+
 /// A world with one of the person's terminals open in one app.
 struct Desk {
     iterm2: Option<StandIn>,

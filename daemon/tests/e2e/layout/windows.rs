@@ -68,7 +68,8 @@ fn a_window_is_split_named_used_saved_closed_and_restored(backend: &'static str)
     if backend == "iterm2" {
         restored.iter().for_each(|row| desk.share(&text(&row["tty"])));
     }
-    assert_eq!(shape(&restored[0]["window_id"]), before);
+    // tmux tells a tty its new size after a delay.
+    until("it has its old shape", || shape(&restored[0]["window_id"]) == before);
     assert!(!desk.world.home.join("ran").exists());
 }
 
@@ -98,7 +99,7 @@ fn tabs_open_behind_and_are_selected_moved_and_closed(backend: &'static str) {
 
 fn a_command_for_a_new_tab_is_judged(backend: &'static str) {
     let desk = Desk::new(backend, "");
-    desk.world.save("safety.json", r#"{"denylist": ["^touch never"]}"#);
+    desk.world.save("safety.json", FORBIDS_TOUCH_NEVER);
     let agent = desk.agent();
     for tool in ["tab_new", "window_new"] {
         let count = sessions(&agent).len();
