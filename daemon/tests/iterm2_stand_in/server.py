@@ -107,7 +107,7 @@ async def main() -> None:
     (FOLDER / "osascript").write_text(OSASCRIPT)
     (FOLDER / "osascript").chmod(0o700)
     rules = {"origins": ["ws://localhost/"], "subprotocols": ["api.iterm2.com"], "ping_interval": None}
-    await unix_serve(serve, str(SOCKET), process_request=admit, **rules)
+    await unix_serve(serve, str(SOCKET), process_request=admit, close_timeout=0, **rules)
     print("null", flush=True)
     while line := await asyncio.to_thread(sys.stdin.readline):
         print(json.dumps(await act(line.rstrip("\n").split(" ", 2))), flush=True)

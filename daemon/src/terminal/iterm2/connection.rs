@@ -20,11 +20,14 @@ use crate::terminal::tap::Tap;
 
 const SCREEN_CHANGES: i32 = 2;
 
+/// Gets a whole envelope, or the error in it.
+type Caller = oneshot::Sender<Result<Bytes, String>>;
+
 pub struct Connection {
     outbox: mpsc::UnboundedSender<Vec<u8>>,
     last_id: AtomicI64,
     /// `None` once the connection has ended.
-    waiting: Mutex<Option<HashMap<i64, oneshot::Sender<Result<Bytes, String>>>>>,
+    waiting: Mutex<Option<HashMap<i64, Caller>>>,
     /// By session id. Each has a subscription.
     taps: Mutex<HashMap<String, Vec<Weak<Tap>>>>,
 }
