@@ -13,6 +13,7 @@ use crate::audit::{Filter, Logged, Printout};
 use crate::mask::Masker;
 use crate::policy::{Change, Edit, Rule, Verdict};
 use crate::process::{Both, Felled, Finished, Pages, Printed, Summary};
+use crate::terminal::layout::{Arranged, Aspect, Deed, Question, Report};
 use crate::terminal::{
     Cursor, Idleness, Input, Look, Ran, Range, Reading, State, Terminal, Waited,
 };
@@ -36,6 +37,7 @@ pub enum Query {
     Remind { id: RequestId },
     Deny { id: RequestId, reason: Option<String> },
     Log { count: u32, filter: Box<Filter> },
+    Layout(Question),
     Processes,
     ProcessOutput { id: String, mode: ReadMode, max_bytes: usize, wait: Duration },
 }
@@ -55,6 +57,8 @@ pub enum Operation {
     EditPolicy(Edit),
     Launch(Launch),
     Stop { id: String, grace: Duration },
+    Inspect { tty: Tty, aspect: Aspect },
+    Layout(Deed),
 }
 
 /// A headless command, as the agent asked for it.
@@ -83,7 +87,9 @@ impl Operation {
             | Self::Keys { tty, .. }
             | Self::WaitFor { tty, .. }
             | Self::Clear { tty }
+            | Self::Inspect { tty, .. }
             | Self::Close { tty, .. } => Some(tty),
+            Self::Layout(deed) => deed.tty(),
             Self::Open { .. } | Self::EditPolicy(_) | Self::Launch(_) | Self::Stop { .. } => None,
         }
     }
@@ -100,7 +106,13 @@ impl Operation {
     }
 
     pub fn writes(&self) -> bool {
-        !matches!(self, Self::Read { .. } | Self::AwaitIdle { .. } | Self::WaitFor { .. })
+        !matches!(
+            self,
+            Self::Read { .. }
+                | Self::AwaitIdle { .. }
+                | Self::WaitFor { .. }
+                | Self::Inspect { .. }
+        )
     }
 
     pub fn types(&self) -> bool {
@@ -126,6 +138,7 @@ impl Operation {
     pub fn mask(&mut self, masker: &Masker) {
         let texts = match self {
             Self::Keys { input, .. } => return input.mask(masker),
+            Self::Layout(deed) => deed.change.name_mut().into_iter().collect(),
             Self::Execute { command: text, .. } | Self::WaitFor { pattern: text, .. } => vec![text],
             Self::Launch(Launch { command, stdin, mode, .. }) => {
                 let label =
@@ -146,6 +159,7 @@ pub enum Effect {
     Shared,
     Ran(Ran),
     Cleared,
+    Arranged(Arranged),
     Opened {
         tty: Tty,
         backend: BackendKind,
@@ -250,6 +264,7 @@ pub enum Outcome {
     Denied(RequestId),
     Log(Vec<Logged>),
     Text(Reading),
+    Layout(Report),
     Waited(Waited),
     Processes(Vec<Summary>),
     ProcessOutput(Pages),

@@ -104,6 +104,11 @@ pub struct Call {
 pub struct CallId(uuid::Uuid);
 
 impl CallId {
+    /// For one of the calls that this call is made of. A resent call has the same parts.
+    pub fn part(self, number: usize) -> Self {
+        Self(uuid::Uuid::from_u128(self.0.as_u128().rotate_left(17) ^ number as u128))
+    }
+
     pub fn random() -> Self {
         Self(uuid::Uuid::new_v4())
     }

@@ -75,6 +75,8 @@ pub enum Reason {
     TypeIntoProgram,
     Clear,
     CloseBusy,
+    /// What a change of layout would end, start or replace.
+    Layout(String),
     Policy(Change),
     HostSettings(Box<HostSettings>),
 }
@@ -171,6 +173,7 @@ pub fn fingerprint(host: &Host, digest: &str, operation: &Operation, call: CallI
         }
         // Three calls at once for a new tab mean three tabs. Only the shim's own resend is a repeat.
         Operation::Open { .. } => format!("open {call}"),
+        Operation::Layout(deed) if deed.change.opens() => format!("open {call}"),
         other => format!("{other:?}"),
     };
     Digest::of(format!("{} {what}", place_of(host, operation))).sha256.to_string()

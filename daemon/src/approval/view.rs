@@ -68,11 +68,15 @@ impl Request {
             (Operation::EditPolicy(_), _) => return "Change the policy".into(),
             (Operation::Open { .. }, _) => return "Open a terminal".into(),
             (
-                Operation::Read { .. } | Operation::AwaitIdle { .. } | Operation::WaitFor { .. },
+                Operation::Read { .. }
+                | Operation::AwaitIdle { .. }
+                | Operation::WaitFor { .. }
+                | Operation::Inspect { .. },
                 _,
             ) => {
                 return "Share a terminal".into();
             }
+            (Operation::Layout(deed), _) => &deed.to_string(),
             (Operation::Clear { .. }, _) => "clear a terminal",
             (Operation::Close { .. }, _) => "close a terminal",
             _ if self.reasons.contains(&Reason::TypeIntoProgram) => {
@@ -146,6 +150,7 @@ impl Request {
             Reason::Policy(_)
             | Reason::UnknownKeys
             | Reason::TypeIntoProgram
+            | Reason::Layout(_)
             | Reason::CloseBusy => {
                 return Vec::new();
             }
@@ -165,6 +170,7 @@ impl Request {
                     .into(),
             ),
             Reason::CloseBusy => Some(format!("This ends {}, which is running there.", program()?)),
+            Reason::Layout(warning) => Some(warning.clone()),
             Reason::HostSettings(settings) => Some(view_settings::warning(settings).into()),
             Reason::Policy(Change { from: Some(Level::Forbidden), .. }) => {
                 Some("This weakens a FORBIDDEN rule: what it blocks could then run.".into())

@@ -86,9 +86,13 @@ impl Gate {
             (Operation::Launch(launch), ..) if let Some(setup) = setup => {
                 self.launch(ticket, launch, setup).await
             }
+            (Operation::Layout(deed), ..) => self.arrange(deed).await,
             (Operation::Stop { id, grace }, ..) => self.stop(&ticket.request.host, id, grace).await,
             (
-                Operation::Read { .. } | Operation::AwaitIdle { .. } | Operation::WaitFor { .. },
+                Operation::Read { .. }
+                | Operation::AwaitIdle { .. }
+                | Operation::WaitFor { .. }
+                | Operation::Inspect { .. },
                 ..,
             ) => Ok(Effect::Shared),
             (Operation::Execute { command, .. }, Some(scene), _) => {

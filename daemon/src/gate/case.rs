@@ -38,6 +38,9 @@ impl Gate {
         if let Operation::Launch(launch) = operation {
             return self.examine_launch(launch, &call.host, &call.shim);
         }
+        if let Operation::Layout(deed) = operation {
+            return self.examine_deed(deed).await;
+        }
         match self.scene(operation, deadline).await {
             Ok(scene) => self.decide(&call.host, operation, scene),
             // That it is forbidden is the more useful thing to hear.
@@ -55,6 +58,9 @@ impl Gate {
     ) -> Result<Case, Failure> {
         if let (Operation::Launch(launch), Some(pad)) = (&request.operation, &request.launchpad) {
             return self.examine_launch_again(request, launch, pad).await;
+        }
+        if let Operation::Layout(deed) = &request.operation {
+            return self.examine_deed_again(request, deed).await;
         }
         let scene = match self.scene(&request.operation, deadline).await {
             Err(failure) if failure.code == Code::TerminalNotFound => {
@@ -96,10 +102,7 @@ impl Gate {
     }
 
     pub(super) fn access(&self, terminal: &TerminalId) -> Result<Access, Failure> {
-        Ok(decide::access(
-            self.settings.config().sharing,
-            self.store.transact(|tx| tx.share(terminal))?,
-        ))
+        Ok(decide::access(self.settings.config().sharing, self.share_of(terminal)?))
     }
 
     /// With no `look`, or none at a shell's prompt, it is read as bash.
@@ -202,8 +205,7 @@ impl Gate {
         host: &Host,
         Scene { terminal, look, .. }: &'a Scene,
     ) -> Result<TerminalFacts<'a>, Failure> {
-        let (config, share) =
-            (self.settings.config(), self.store.transact(|tx| tx.share(&terminal.id))?);
+        let (config, share) = (self.settings.config(), self.share_of(&terminal.id)?);
         let access = decide::access(config.sharing, share);
         if let Some(fault) = config.fault.filter(|_| access != Access::Shared) {
             return Err(fault);

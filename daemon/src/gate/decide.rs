@@ -141,6 +141,8 @@ pub fn reasons(
         | Operation::WaitFor { .. }
         | Operation::Open { .. }
         | Operation::EditPolicy(_)
+        | Operation::Inspect { .. }
+        | Operation::Layout(_)
         | Operation::Launch(_)
         | Operation::Stop { .. } => {}
     }

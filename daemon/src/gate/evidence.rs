@@ -49,6 +49,7 @@ impl Gate {
         let tty = match (&ticket.request.operation, effect) {
             (operation, _) if !operation.writes() || !(config.evidence || config.pictures) => None,
             (Operation::EditPolicy(_), _) => return self.settings.text("safety.json"),
+            (Operation::Layout(deed), _) => return self.glimpse_all(deed, effect).await,
             (_, Some(Effect::Opened { tty, .. })) => Some(tty),
             (operation, _) => operation.tty(),
         };

@@ -11,6 +11,7 @@ mod direct;
 mod evidence;
 mod grants;
 mod headless;
+mod layout;
 mod observe;
 mod permit;
 mod person;

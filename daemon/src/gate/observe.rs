@@ -29,6 +29,7 @@ impl Gate {
             Operation::Read { range, .. } => Outcome::Text(
                 self.terminals.read(Permit::issue(order::Read(terminal, range))).await?,
             ),
+            Operation::Inspect { aspect, .. } => self.inspect(terminal, aspect).await?,
             Operation::AwaitIdle { tty, patience } => {
                 let wait = self
                     .terminals

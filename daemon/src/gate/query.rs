@@ -24,8 +24,7 @@ impl Gate {
                 let mut listed = Vec::new();
                 for terminal in terminals {
                     let Ok(look) = terminal.look() else { continue };
-                    let access =
-                        decide::access(sharing, self.store.transact(|tx| tx.share(&terminal.id))?);
+                    let access = decide::access(sharing, self.share_of(&terminal.id)?);
                     let state = terminal.listed_state(&look).await;
                     listed.push(Listed { terminal, look, state, shared: access == Access::Shared });
                 }
@@ -45,6 +44,7 @@ impl Gate {
                     &held.unwrap_or_default().scopes(),
                 ))
             }
+            Query::Layout(question) => Outcome::Layout(self.tell(call, question).await?),
             Query::Rules => Outcome::Rules(self.settings.safety.current().policy.rules().collect()),
             Query::Pending => {
                 let masker = self.masker();

@@ -73,6 +73,7 @@ impl Gate {
             duration_ms: Some(call.began.elapsed().as_millis() as u64),
             read: match outcome {
                 Ok(Outcome::Text(reading)) => Some(Digest::of(&reading.text)),
+                Ok(Outcome::Layout(report)) => report.text().map(Digest::of),
                 Ok(Outcome::Waited(waited)) => {
                     waited.reading.as_ref().map(|it| Digest::of(&it.text))
                 }

@@ -15,6 +15,7 @@ use crate::gate::Gate;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::terminal::builtin::Builtin;
+use crate::terminal::iterm2::Iterm2;
 use crate::terminal::terminal_app::TerminalApp;
 use crate::terminal::tmux::Tmux;
 use crate::terminal::{Backend, Terminals};
@@ -76,6 +77,11 @@ fn open_gate(paths: &Paths) -> anyhow::Result<Arc<Gate>> {
         let settings = settings.clone();
         let is_enabled = move || settings.config().terminal_app.enabled;
         backends.push(Arc::new(TerminalApp::new(osascript, is_enabled)));
+    }
+    if let Some((osascript, home)) = os::osascript().zip(std::env::home_dir()) {
+        let settings = settings.clone();
+        let is_enabled = move || settings.config().iterm2.enabled;
+        backends.push(Arc::new(Iterm2::new(osascript, &home, is_enabled)));
     }
     backends.push(Arc::new(Tmux::new(sockets)));
     backends.push(Arc::new(Builtin::new(std::env::vars_os().collect())));

@@ -19,6 +19,7 @@ pub struct Config {
     pub approval: Approval,
     pub tmux: Tmux,
     pub terminal_app: App,
+    pub iterm2: App,
     pub audit: crate::audit::Config,
     pub mask: crate::mask::Masker,
     pub trust_host_settings: bool,
@@ -78,6 +79,7 @@ impl Default for Config {
             approval: Approval::default(),
             tmux: Tmux::default(),
             terminal_app: App::default(),
+            iterm2: App::default(),
             audit: Default::default(),
             mask: Default::default(),
             trust_host_settings: false,
@@ -125,6 +127,7 @@ fn strictest(fault: Failure, earlier: Option<&Config>) -> Config {
         audit: earlier.map(|config| config.audit).unwrap_or_default().keeping_everything(),
         mask: earlier.map(|config| config.mask.clone()).unwrap_or_default(),
         terminal_app: earlier.map_or(App { enabled: false }, |config| config.terminal_app),
+        iterm2: earlier.map_or(App { enabled: false }, |config| config.iterm2),
         fault: Some(fault),
         ..Config::default()
     }

@@ -11,6 +11,7 @@ use termgate_proto::reply::Failure;
 
 pub use self::config::{CliConsent, Config, Sharing};
 pub use self::safety::Disk;
+pub use self::source::read as read_file;
 
 pub struct Settings {
     folder: PathBuf,

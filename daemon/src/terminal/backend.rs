@@ -21,6 +21,8 @@ pub struct Capabilities {
     pub streams_output: bool,
     /// [`Backend::send_keys`] works.
     pub sends_keys: bool,
+    /// With no stream, [`Backend::watch`] still tells when the screen changes.
+    pub announces_changes: bool,
 }
 
 /// A terminal as its back end describes it.
@@ -46,6 +48,8 @@ pub struct Tab {
     pub application_arrows: bool,
     /// Counts from 0. `None` where the back end does not know.
     pub cursor_column: Option<usize>,
+    /// It carries `user.mcp_enabled` or `@mcp_enabled`.
+    pub tagged: bool,
 }
 
 impl Tab {
@@ -65,6 +69,7 @@ impl Tab {
             on_alternate_screen: false,
             application_arrows: false,
             cursor_column: None,
+            tagged: false,
         }
     }
 }
@@ -127,7 +132,7 @@ impl Screen {
 
 /// A failed write may have happened, so no back end ever repeats one.
 #[async_trait]
-pub trait Backend: Send + Sync {
+pub trait Backend: super::layout::Layout + Send + Sync {
     fn kind(&self) -> BackendKind;
 
     fn capabilities(&self) -> Capabilities;

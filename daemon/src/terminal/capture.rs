@@ -35,7 +35,15 @@ impl Capture {
             terminal.backend.watch(&terminal.tab, &tap).await?;
             return Ok(Self::Stream(tap));
         }
-        Ok(Self::Compare(Landmark::new(terminal.screen(None).await?.lines, echo)))
+        let mut before = terminal.screen(None).await?.lines;
+        // What an agent has left at the prompt is the start of the echo, not part of the prompt.
+        if let Some(draft) = terminal.draft(terminal.look()?.foreground.id)
+            && let Some(line) = before.last_mut()
+            && let Some(at) = line.rfind(draft.text.trim())
+        {
+            line.truncate(at);
+        }
+        Ok(Self::Compare(Landmark::new(before, echo)))
     }
 
     /// Shows `look` the text that can no longer change, and the text after it. Also returns

@@ -50,6 +50,8 @@ pub(super) struct Memory {
     bare_prompt: Option<String>,
     /// The last line, when a program last waited for an agent.
     program_line: Option<String>,
+    /// [`Tab::tagged`], when the back end was last asked.
+    pub tagged: bool,
 }
 
 impl Terminal {
@@ -138,6 +140,7 @@ impl Terminal {
         if (&tab.tty, tab.pid) != (&self.id.tty, self.id.shell.pid) || !self.id.shell.is_alive() {
             return Err(backend::closed(&self.id.tty));
         }
+        self.memory.lock().tagged = tab.tagged;
         Ok(Self { tab, ..self.clone() })
     }
 
@@ -184,7 +187,7 @@ impl Terminal {
 
     /// Tells when the terminal prints, and keeps none of it. `None` where there is no stream.
     pub(super) async fn listen(&self) -> Result<Option<Arc<Tap>>, Failure> {
-        if !self.capabilities().streams_output {
+        if !(self.capabilities().streams_output || self.capabilities().announces_changes) {
             return Ok(None);
         }
         let tap = Arc::new(Tap::new(Transcript::closed()));

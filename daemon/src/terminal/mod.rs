@@ -9,8 +9,10 @@ pub mod contract;
 mod cue;
 mod handle;
 mod input;
+pub mod iterm2;
 mod key;
 mod kind;
+pub mod layout;
 mod look;
 mod open;
 mod poll;
@@ -294,6 +296,7 @@ impl Terminals {
         let memory = same.map(|earlier| earlier.memory.clone()).unwrap_or_default();
         let terminal =
             Terminal { id, tab, backend: backend.clone(), memory, masking: self.masking.clone() };
+        terminal.memory.lock().tagged = terminal.tab.tagged;
         known.insert(terminal.id.tty.clone(), terminal.clone());
         Some(terminal)
     }

@@ -23,7 +23,15 @@ impl Terminals {
         let order::Open { backend, cwd } = permit.redeem();
         let backend = self.choose_backend(backend).await?;
         let opening = Opening { cwd, zsh_environment: self.hooks.zsh_environment() };
-        let Opened { tab, mut note } = backend.open(&opening).await?;
+        self.adopt(backend, backend.open(&opening).await?, &opening).await
+    }
+
+    pub(super) async fn adopt(
+        &self,
+        backend: &Arc<dyn Backend>,
+        Opened { tab, mut note }: Opened,
+        opening: &Opening,
+    ) -> Result<(Terminal, Option<String>), Failure> {
         let exited = || {
             let hint = "Check the person's login shell and its start-up files";
             Failure::new(Code::BackendFailed, "the new terminal's shell exited at once", hint)
@@ -60,7 +68,7 @@ impl Terminals {
         Ok(())
     }
 
-    async fn choose_backend(
+    pub(super) async fn choose_backend(
         &self,
         wanted: Option<BackendKind>,
     ) -> Result<&Arc<dyn Backend>, Failure> {

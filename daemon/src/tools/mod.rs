@@ -1,5 +1,6 @@
 //! Turns each tool call into an [`Action`], and its outcome into that tool's result.
 
+mod layout;
 mod masking;
 mod process;
 mod render;
@@ -24,10 +25,17 @@ use crate::policy::Edit;
 use crate::terminal::{Cursor, Input, Range, line_pattern};
 
 pub async fn call(gate: &Arc<Gate>, call: &Call) -> ToolReply {
+    if let Some(tool) = layout::find(&call.tool) {
+        return layout::call(gate, call, tool).await;
+    }
     let outcome = match validate(&call.tool, call.arguments.clone()) {
         Ok((tool, action)) => gate.handle(call, tool, action).await,
         Err(failure) => gate.record(call, Entry::default(), Err(&failure)).and(Err(failure)),
     };
+    reply(gate, call, outcome)
+}
+
+fn reply(gate: &Gate, call: &Call, outcome: Result<Outcome, Failure>) -> ToolReply {
     let mut warnings = std::mem::take(&mut *call.warnings.lock());
     // These were masked before they were cut, and can be long.
     let is_masked = matches!(
@@ -51,11 +59,13 @@ pub async fn call(gate: &Arc<Gate>, call: &Call) -> ToolReply {
 
 fn validate(name: &str, arguments: Value) -> Result<(&'static Tool, Action), Failure> {
     let tool = catalogue::find(name).ok_or_else(|| Failure::unknown_tool(name))?;
-    let action = (tool.parse)(arguments).and_then(action).map_err(|cause| {
-        let hint = format!("Correct that argument; the input schema of {name} lists them all");
-        Failure::new(Code::InvalidArguments, format!("invalid arguments: {cause}"), hint)
-    })?;
+    let action = (tool.parse)(arguments).and_then(action).map_err(|cause| invalid(name, &cause))?;
     Ok((tool, action))
+}
+
+fn invalid(tool: &str, cause: &str) -> Failure {
+    let hint = format!("Correct that argument; the input schema of {tool} lists them all");
+    Failure::new(Code::InvalidArguments, format!("invalid arguments: {cause}"), hint)
 }
 
 fn action(arguments: Arguments) -> Result<Action, String> {
@@ -174,6 +184,7 @@ fn action(arguments: Arguments) -> Result<Action, String> {
         Arguments::ReadProcess(arguments) => process::read(arguments),
         Arguments::StopProcess(arguments) => process::stop(arguments),
         Arguments::ListProcesses(_) => Ask(Query::Processes),
+        Arguments::Layout(_) => unreachable!("`layout::call` takes these"),
     })
 }
 

@@ -35,6 +35,7 @@ pub fn outcome(outcome: Outcome) -> ToolReply {
             json!({"status": Status::Done, "id": id, "denied": true}),
         ),
         Outcome::Text(reading) => render_terminal::reading(reading),
+        Outcome::Layout(report) => super::layout::render::report(report),
         Outcome::Waited(waited) => render_terminal::waited(waited),
         Outcome::Idle { tty, idleness, waited } => {
             let key = match idleness {

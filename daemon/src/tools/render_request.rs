@@ -66,6 +66,7 @@ fn done(request: &Request, effect: Effect) -> ToolReply {
                 json!({"status": Status::Done, "tty": tty, "windowId": window_id, "backend": backend, "name": name, "note": note}),
             );
         }
+        Effect::Arranged(done) => return super::layout::render::arranged(request, done),
         Effect::Shared => (format!("Shared {tty}."), json!({"tty": tty})),
         Effect::Cleared => (format!("Cleared {tty}."), json!({"tty": tty})),
         Effect::Closed { killed, note } => {

@@ -15,6 +15,8 @@ mod grants;
 mod headless;
 mod host_settings;
 mod hosts;
+#[cfg(target_os = "linux")]
+mod layout;
 mod lifecycle;
 mod live;
 mod mcp;

@@ -30,7 +30,7 @@
         };
       },
       set(_, name, value) {
-        call({ app, verb: "set", path, name, value });
+        call({ app, verb: "set", path, name, value: value[PATH] ?? value });
         return true;
       },
       apply: () => call({ app, verb: "get", path }),

@@ -144,7 +144,8 @@ class Mac:
             return self.type(self.open(), message["text"])
 
         windows = [self.window(window) for window in self.state["windows"]]
-        return {"windows": windows, "activate": activate, "doScript": do_script}
+        about = {"version": "2.14", "settingsSets": [{"name": "Basic"}, {"name": "Ocean"}]}
+        return {"windows": windows, "activate": activate, "doScript": do_script, **about}
 
     def window(self, window):
         windows = self.state["windows"]
@@ -174,7 +175,8 @@ class Mac:
             "selectedTab": Lazy(lambda: tabs()[0]),
             "close": close,
             "doScript": lambda message: self.type(window, message["text"]),
-            "set": {"frontmost": come_forward},
+            "frame": window.get("rect", {"x": 0, "y": 0, "width": 570, "height": 370}),
+            "set": {"frontmost": come_forward, "frame": lambda rect: window.update(rect=rect)},
         }
 
     def tab(self, window):
@@ -193,14 +195,18 @@ class Mac:
 
         return {
             "tty": window["tty"],
-            "customTitle": "Terminal \ud83d",
+            "customTitle": window.get("title", "Terminal \ud83d"),
             "selected": True,
             "processes": Lazy(lambda: ["login", "-shell"] if self.is_alive(window) else []),
             "busy": Lazy(busy),
             "contents": Lazy(capture),
             "history": Lazy(history),
             "doScript": lambda message: self.type(window, message["text"]),
-            "set": {"selected": lambda _: None},
+            "set": {
+                "selected": lambda _: None,
+                "customTitle": lambda title: window.update(title=title),
+                "currentSettings": lambda path: window.update(profile=resolve(self.terminal(), path)),
+            },
         }
 
     def type(self, window, text):

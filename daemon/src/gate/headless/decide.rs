@@ -83,7 +83,9 @@ pub fn check_background(settings: &HostSettings) -> Result<(), Failure> {
 pub fn check_reach(tool: &str, action: &Action, settings: &HostSettings) -> Result<(), Failure> {
     let is_headless = match action {
         Action::Operation(operation) => operation.is_headless(),
-        Action::Query(query) => !matches!(query, Query::Terminals | Query::Judge { .. }),
+        Action::Query(query) => {
+            !matches!(query, Query::Terminals | Query::Judge { .. } | Query::Layout(_))
+        }
         Action::Collect { .. } => true,
     };
     if settings.unattended && !is_headless {

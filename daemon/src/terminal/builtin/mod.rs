@@ -3,6 +3,7 @@
 
 mod attachment;
 mod emulator;
+mod layout;
 mod session;
 
 use std::collections::BTreeMap;
@@ -99,7 +100,7 @@ impl Backend for Builtin {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { streams_output: true, sends_keys: true }
+        Capabilities { streams_output: true, sends_keys: true, announces_changes: false }
     }
 
     async fn list(&self) -> Listing {

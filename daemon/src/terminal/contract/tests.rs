@@ -1,5 +1,8 @@
 //! The suite on each back end. A new back end is a `Kind` and a line at the end.
 
+#[path = "../../../tests/iterm2_stand_in/handle.rs"]
+mod stand_in;
+
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -11,6 +14,7 @@ use super::rig::{self, Rig};
 use super::{CASES, cases};
 use crate::gate::Rehearsal;
 use crate::terminal::builtin::Builtin;
+use crate::terminal::iterm2::Iterm2;
 use crate::terminal::terminal_app::TerminalApp;
 use crate::terminal::tmux::Tmux;
 use crate::terminal::{Backend, Dialect};
@@ -21,6 +25,9 @@ enum Kind {
     /// The shipped script, under JavaScriptCore, against `tests/terminal_app_model`.
     #[cfg_attr(target_os = "macos", allow(dead_code))]
     TerminalApp,
+    /// Against `tests/iterm2_stand_in`.
+    #[cfg_attr(target_os = "macos", allow(dead_code))]
+    Iterm2,
 }
 
 struct Scratch(tempfile::TempDir);
@@ -46,6 +53,7 @@ async fn check(kind: Kind, shell: &'static str, case: &str) {
     }
     let socket = home.join("tmux");
     let tmux: Arc<dyn Backend> = Arc::new(Tmux::new(move || Some(vec![socket.clone()])));
+    let iterm2;
     let (backend, keyboard): (Arc<dyn Backend>, _) = match kind {
         Kind::Builtin => {
             let variables =
@@ -59,6 +67,12 @@ async fn check(kind: Kind, shell: &'static str, case: &str) {
             server.args(["-f", "/dev/null", "new-session", "-d", "-x", "80", "-y", "24", "cat"]);
             assert!(server.status().expect("scripts/test installs tmux").success());
             (tmux.clone(), tmux)
+        }
+        Kind::Iterm2 => {
+            let mut python = Command::new(stand_in::PYTHON);
+            iterm2 = stand_in::StandIn::start(python.env_clear().envs(environment), &home);
+            iterm2.person("open");
+            (Arc::new(Iterm2::new(home.join("osascript"), &home, || true)), tmux)
         }
         Kind::TerminalApp => {
             write_osascript(&home, &environment);
@@ -118,3 +132,5 @@ suite!(tmux, Tmux: bash old_bash zsh fish dash);
 suite!(builtin, Builtin: bash zsh fish dash);
 #[cfg(target_os = "linux")]
 suite!(terminal_app, TerminalApp: old_bash zsh fish);
+#[cfg(target_os = "linux")]
+suite!(iterm2, Iterm2: old_bash zsh);

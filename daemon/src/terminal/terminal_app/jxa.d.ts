@@ -9,6 +9,8 @@ interface TabRef {
   tty(): string;
   history(): string | null;
   selected: boolean;
+  customTitle: string;
+  currentSettings: object;
 }
 
 /** Each call is one Apple Event, however many tabs it is about. */
@@ -26,6 +28,7 @@ interface WindowRef {
   miniaturized(): boolean;
   close(): void;
   frontmost: boolean;
+  frame: any;
   selectedTab: TabRef;
   tabs: TabColumns<string[] | null> & { [index: number]: TabRef };
 }
@@ -49,6 +52,8 @@ declare function Application(id: "com.apple.Terminal"): {
   running(): boolean;
   activate(): void;
   doScript(text: string, target?: { in: TabRef }): TabRef;
+  version(): string;
+  settingsSets: { name(): string[]; whose(filter: { name: string }): object[] };
   windows: WindowsRef;
 };
 declare function Application(id: "com.apple.systemevents"): {

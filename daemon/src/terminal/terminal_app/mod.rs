@@ -1,6 +1,7 @@
 //! Terminal.app, through Apple Events. It has no stream, no events and no keys without Return.
 
 mod error;
+mod layout;
 mod shortcut;
 mod worker;
 

@@ -182,6 +182,21 @@ const OPERATIONS = {
   reveal(/** @type {{place: Place}} */ { place }) {
     bringForward(place, true);
   },
+  rename(/** @type {{place: Place, name: string}} */ { place, name }) {
+    locate(place, true).tab.customTitle = name;
+  },
+  /** Sets it if one is given, and returns it. */
+  frame(/** @type {{place: Place, frame: object | null}} */ { place, frame }) {
+    const { window } = locate(place, true);
+    if (frame) window.frame = frame;
+    return window.frame();
+  },
+  apply_profile(/** @type {{place: Place, name: string}} */ { place, name }) {
+    locate(place, true).tab.currentSettings = terminal().settingsSets.whose({ name })[0];
+  },
+  profiles: () => terminal().settingsSets.name(),
+  version: () => terminal().version(),
+  activate: () => void terminal().activate(),
   /** The one operation that may launch Terminal. */
   open_window() {
     const app = Application(TERMINAL);

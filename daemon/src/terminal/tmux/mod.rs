@@ -1,6 +1,8 @@
 //! tmux 3.2 and later, over control-mode connections that stay open between calls.
 
+mod arrangement;
 mod control;
+mod layout;
 mod pane;
 mod protocol;
 mod server;
@@ -115,7 +117,7 @@ impl Backend for Tmux {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { streams_output: true, sends_keys: true }
+        Capabilities { streams_output: true, sends_keys: true, announces_changes: false }
     }
 
     async fn list(&self) -> Listing {

@@ -6,7 +6,7 @@ use termgate_proto::values::Tty;
 
 use crate::terminal::backend::Tab;
 
-const FIELDS: [&str; 18] = [
+const FIELDS: [&str; 19] = [
     "pane_id",
     "pane_tty",
     "pane_pid",
@@ -24,6 +24,7 @@ const FIELDS: [&str; 18] = [
     "window_index",
     "window_active",
     "window_name",
+    "@mcp_enabled",
     "pane_title",
 ];
 
@@ -85,6 +86,7 @@ fn pane(socket: &Path, values: &[&str; FIELDS.len()]) -> Option<(Tab, u64)> {
         window_index,
         window_active,
         window_name,
+        tag,
         title,
     ] = *values;
     let server = socket.file_name()?.to_string_lossy();
@@ -103,6 +105,7 @@ fn pane(socket: &Path, values: &[&str; FIELDS.len()]) -> Option<(Tab, u64)> {
         on_alternate_screen: alternate == "1",
         application_arrows: arrows == "1",
         cursor_column: column.parse().ok(),
+        tagged: crate::terminal::layout::is_yes(tag),
     };
     (dead == "0").then_some((tab, used.parse().unwrap_or(0)))
 }
