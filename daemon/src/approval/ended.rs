@@ -53,6 +53,9 @@ pub fn entry(ticket: &Ticket, ending: &Ending) -> Option<Entry> {
             duration_ms: Some(finished.duration_ms),
             ..finished.cut_short.iter().fold(entry, Entry::failed)
         },
+        Ok(Effect::Started { process_id, .. }) => {
+            Entry { process_id: Some(process_id.clone()), ..entry }
+        }
         Ok(Effect::Stopped { exit_code, .. }) => Entry { exit_code: *exit_code, ..entry },
         Ok(Effect::Opened { tty, .. }) => Entry { tty: Some(tty.clone()), ..entry },
         Ok(Effect::Shared) => return None,

@@ -44,6 +44,9 @@ pub struct Entry {
     pub decided_by: Option<Decider>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_id: Option<RequestId>,
+    /// Of a background process.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -164,6 +167,9 @@ impl Entry {
             Operation::Keys { input, .. } => Some(input.to_string()),
             other => other.command().map(String::from),
         };
+        if let Operation::Stop { id, .. } = operation {
+            self.process_id = Some(id.clone());
+        }
         if let Operation::EditPolicy(edit) = operation {
             self.pattern = Some(edit.pattern().into());
             if let Edit::Add { level, .. } | Edit::SetLevel { level, .. } = edit {
@@ -228,6 +234,7 @@ impl Entry {
             connection,
             rule,
             grant,
+            process_id,
             arguments,
             details,
             outcome: _,
@@ -245,7 +252,8 @@ impl Entry {
             evidence: _,
             imported: _,
         } = &mut kept;
-        let optional = [pattern, matched_pattern, error_message, host, cwd, connection, grant];
+        let optional =
+            [pattern, matched_pattern, error_message, host, cwd, connection, grant, process_id];
         let texts = optional.into_iter().flatten().chain([timestamp, tool]);
         let texts = texts.chain(rule.as_mut().map(|rule| &mut rule.name));
         for (text, limit) in

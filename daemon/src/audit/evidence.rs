@@ -12,18 +12,20 @@ use similar::{ChangeTag, TextDiff};
 use super::picture::Picture;
 use super::vault::Vault;
 use super::{Entry, Options, summary};
-use crate::mask::Masker;
+use crate::mask::{self, Masker};
 use crate::store::Store;
 use crate::text::visible;
 
 /// Of each screen or stream, the end is kept.
 const MAX_TEXT: usize = 128 << 10;
+/// No call is larger, so commands and their input are kept whole.
 const MAX_COMMAND: usize = 1 << 20;
 /// After this the diff is coarser, though still true.
 const DIFF_TIME: Duration = Duration::from_millis(20);
 const PICTURES_WAITING: usize = 16;
 const PICTURE_INTERVAL: Duration = Duration::from_millis(100);
 const OUTPUT: &str = "Output";
+const STDIN: &str = "Standard input";
 const STDOUT: &str = "Standard output";
 const STDERR: &str = "Standard error";
 pub(super) const DIFF: &str = "## Diff";
@@ -33,9 +35,10 @@ pub(super) const DIFF: &str = "## Diff";
 pub enum Scene<'a> {
     Terminal { before: &'a str, after: &'a str },
     Command { before: &'a str, output: &'a str, after: &'a str },
-    Streams { stdout: &'a str, stderr: &'a str },
+    Streams { stdin: Option<&'a str>, stdout: &'a str, stderr: &'a str },
 }
 
+#[derive(Clone)]
 pub struct Evidence {
     store: Arc<Store>,
     pictures: SyncSender<(String, Picture)>,
@@ -76,7 +79,12 @@ impl Evidence {
             section(&mut text, OUTPUT, &kept(&masker, output, MAX_TEXT));
         }
         match scene {
-            Scene::Streams { stdout, stderr } => {
+            Scene::Streams { stdin, stdout, stderr } => {
+                let masker = masker.for_pipe();
+                if let Some(stdin) = stdin {
+                    let stdin = mask::stdin_of(request.command.as_deref().unwrap_or(""), stdin);
+                    section(&mut text, STDIN, &kept(&masker, stdin, MAX_COMMAND));
+                }
                 section(&mut text, STDOUT, &kept(&masker, stdout, MAX_TEXT));
                 section(&mut text, STDERR, &kept(&masker, stderr, MAX_TEXT));
             }

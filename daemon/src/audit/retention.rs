@@ -61,8 +61,13 @@ pub fn purge(store: &Store, before: Option<i64>, decider: Decider) -> Result<u64
     let own = u64::from(trim.through == started);
     let trim = Trim { removed_entries: trim.removed_entries.saturating_sub(own), ..trim };
     Mirror::of(store.folder()).remove();
-    store.transact(|tx| tx.log_trim(entry(Event::Success), trim))?;
+    store.transact(|tx| {
+        // They hold their commands too.
+        tx.forget_requests_ended_before(before.unwrap_or(i64::MAX))?;
+        tx.log_trim(entry(Event::Success), trim)
+    })?;
     drop_trimmed(store)?;
+    store.scrub();
     let vault = Vault::of(store.folder());
     // Files whose links are gone with a lost database.
     for name in vault.names().filter(|_| before.is_none()) {

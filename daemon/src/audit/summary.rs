@@ -58,6 +58,7 @@ pub fn facts(entry: &Entry) -> Vec<(&'static str, String)> {
         ("Tool", Some(entry.tool.clone())),
         ("Outcome", Some(word(entry.outcome))),
         ("Request", shown(&entry.request_id)),
+        ("Process", shown(&entry.process_id)),
         ("Host", shown(&entry.host)),
         ("Connection", shown(&entry.connection)),
         ("Terminal", shown(&entry.tty)),

@@ -24,15 +24,21 @@ impl Gate {
         let effect = ending.and_then(|ending| ending.as_ref().ok());
         let before = ticket.before.lock().clone();
         let after = self.glimpse(ticket, effect).await;
+        let stdin = match &ticket.request.operation {
+            Operation::Launch(launch) => launch.stdin.as_deref(),
+            _ => None,
+        };
         let scene = match effect {
-            Some(Effect::Finished(it)) => {
-                Scene::Streams { stdout: &it.output.stdout.text, stderr: &it.output.stderr.text }
-            }
+            Some(Effect::Finished(it)) => Scene::Streams {
+                stdin,
+                stdout: &it.output.stdout.text,
+                stderr: &it.output.stderr.text,
+            },
             Some(Effect::Ran(ran)) => {
                 Scene::Command { before: &before, output: &ran.output, after: &after }
             }
             _ if ticket.request.operation.is_headless() => {
-                Scene::Streams { stdout: "", stderr: "" }
+                Scene::Streams { stdin, stdout: "", stderr: "" }
             }
             _ => Scene::Terminal { before: &before, after: &after },
         };

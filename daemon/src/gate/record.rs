@@ -1,13 +1,16 @@
 //! Logs the calls that make no request, and shows agents what they may see of the log.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
+use serde_json::json;
 use termgate_proto::reply::{Code, Failure};
+use termgate_proto::wire::VERSION;
 
 use super::decide::Access;
-use super::{Call, Consent, Gate};
+use super::{Call, Consent, Gate, headless};
 use crate::action::{Action, Outcome, Query};
+use crate::approval::Request;
 use crate::audit::{self, Digest, Entry, Event, Filter, Logged};
 use crate::mask::Masker;
 
@@ -24,6 +27,9 @@ pub fn subject(action: &Action) -> Entry {
         Action::Collect { id, .. }
         | Action::Query(Query::Remind { id } | Query::Deny { id, .. }) => {
             Entry { request_id: Some(*id), ..Entry::default() }
+        }
+        Action::Query(Query::ProcessOutput { id, .. }) => {
+            Entry { process_id: Some(id.clone()), ..Entry::default() }
         }
         Action::Query(_) => Entry::default(),
     }
@@ -95,22 +101,62 @@ impl Gate {
 
     /// Logs a change to either of the person's files, however it was made.
     pub fn note_edited_files(&self) -> Result<(), Failure> {
-        let files = [("safety.json", "policy_changed"), ("config.toml", "config_changed")];
-        let digests = files.map(|(name, _)| Digest::of(self.settings.text(name)));
+        let [policy, config] =
+            ["safety.json", "config.toml"].map(|name| Digest::of(self.settings.text(name)));
+        let version = |digest: Digest| {
+            digest.sha256.0.first_chunk().map_or(0, |bytes| i64::from_le_bytes(*bytes))
+        };
         self.store.transact(|tx| {
-            for ((name, deed), digest) in files.into_iter().zip(digests) {
-                let version =
-                    digest.sha256.0.first_chunk().map_or(0, |bytes| i64::from_le_bytes(*bytes));
-                if tx.has_changed(name, version)? {
-                    let details = Some(serde_json::json!({"file": name, "now": digest}));
-                    tx.log(&Entry { details, ..Entry::new(deed, Event::Success) })?;
+            let log = |deed, details| {
+                tx.log(&Entry { details: Some(details), ..Entry::new(deed, Event::Success) })
+            };
+            let is_edited = tx.has_changed("safety.json", version(policy))?;
+            // A release's new built-in rules must not pass for part of the next edit.
+            let is_upgraded = tx.has_changed("release", version(Digest::of(VERSION)))?;
+            if is_edited || is_upgraded || !tx.knows_rules()? {
+                let (safety, masker) = (self.settings.safety.current(), self.masker());
+                let rules = safety.policy.rules();
+                let rules: BTreeSet<String> = rules
+                    .map(|rule| format!("{}: {}", rule.level, masker.mask(&rule.pattern)))
+                    .collect();
+                let earlier = tx.replace_rules(&rules)?;
+                if is_edited {
+                    let mut details = json!({"file": "safety.json", "now": policy});
+                    if !earlier.is_empty() {
+                        details["added"] = json!(&rules - &earlier);
+                        details["removed"] = json!(&earlier - &rules);
+                    }
+                    if let Some(fault) = safety.fault {
+                        details["fault"] = fault.message.into();
+                    }
+                    log("policy_changed", details)?;
                 }
+            }
+            if tx.has_changed("config.toml", version(config))? {
+                log("config_changed", json!({"file": "config.toml", "now": config}))?;
             }
             Ok(())
         })
     }
 
-    /// What other hosts did in a terminal is shown only while that terminal is shared.
+    /// An unattended host may answer or remind of its own headless requests only.
+    pub(super) fn check_say(&self, call: &Call, request: &Request) -> Result<(), Failure> {
+        match call.shim.settings.unattended {
+            true => headless::check_collector(request, &call.host, &call.shim.settings),
+            false => Ok(()),
+        }
+    }
+
+    /// Another host's request for a terminal is listed only while that terminal is shared.
+    pub(super) fn may_list(&self, call: &Call, request: &Request) -> bool {
+        let is_shared = |terminal| self.access(terminal) == Ok(Access::Shared);
+        self.check_say(call, request).is_ok()
+            && (request.host.process == call.host.process
+                || request.target.as_ref().is_none_or(|target| is_shared(&target.terminal)))
+    }
+
+    /// What other hosts did in a terminal is shown only while that terminal is shared, and never
+    /// to an unattended host.
     pub(super) async fn log_for(
         &self,
         call: &Call,
@@ -122,7 +168,11 @@ impl Gate {
         terminals.retain(|terminal| self.access(terminal) == Ok(Access::Shared));
         let shared: HashSet<_> = terminals.into_iter().map(|terminal| terminal.shell).collect();
         let own = call.host.calling_itself(None).to_string();
+        let (is_unattended, connection) = (call.shim.settings.unattended, call.connection());
         let may_see = move |entry: &Entry| {
+            if is_unattended && (entry.tty.is_some() || entry.tool.starts_with("terminal_")) {
+                return entry.connection.as_ref() == Some(&connection);
+            }
             let is_private = |shell| !shared.contains(&shell);
             entry.host.as_ref().is_none_or(|host| host.starts_with(&own))
                 || !entry.shell.is_some_and(is_private)

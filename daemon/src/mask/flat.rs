@@ -15,6 +15,8 @@ use super::{looks, regex};
 pub const GLANCE: usize = 256;
 /// No terminal is narrower.
 const NARROWEST: usize = 16;
+/// In a pipe, a shorter word is taken for a line of its own.
+const LEAST_PIPED_TAIL: usize = 10;
 
 static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;:]{0,40}[mK]"));
 
@@ -24,6 +26,7 @@ pub struct Flat {
     /// Where each stretch that was copied starts: here, and in the original.
     stretches: Vec<(usize, usize)>,
     ends_mid_row: bool,
+    is_piped: bool,
 }
 
 struct Row {
@@ -32,12 +35,13 @@ struct Row {
 }
 
 impl Flat {
-    pub fn of(original: &str) -> Self {
+    pub fn of(original: &str, is_piped: bool) -> Self {
         let mut flat = Self {
             text: String::with_capacity(original.len()),
             rows: Vec::new(),
             stretches: Vec::new(),
             ends_mid_row: !original.ends_with('\n'),
+            is_piped,
         };
         let (has_colour, mut offset) = (original.contains('\x1b'), 0);
         for line in original.split_inclusive('\n') {
@@ -127,10 +131,13 @@ impl Flat {
         let head = &self.text.as_bytes()[start.clamp(at.saturating_sub(GLANCE), at)..at];
         let word = tail.split(|byte| b" ;,&=".contains(byte)).next().unwrap_or(tail);
         let fills_the_row = width == next && tail.len() == row.len();
+        let is_more = looks::like_more_of(head, word)
+            && !looks::like_writing(row.split(|byte| *byte == b' ').next().unwrap_or(row))
+            && (!self.is_piped || word.len() >= LEAST_PIPED_TAIL);
         self.may_wrap(at)
             && !matches!(head, [.., b',' | b';' | b'(' | b'{' | b'['])
             && !looks::like_a_fresh_line(row)
-            && (fills_the_row || looks::like_more_of(head, word))
+            && (fills_the_row || is_more)
     }
 
     /// The end of the run of `is_part` bytes at `start`, reading no further than `limit`. The run

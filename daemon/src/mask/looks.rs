@@ -16,9 +16,22 @@ static FRESH_LINE: LazyLock<Regex> = LazyLock::new(|| {
 static HASH_OR_UUID: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"^(?:[0-9a-f]{7,64}|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))$")
 });
+/// A version, a word with a number, or a file's name.
+static WRITING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?x) ^(?: v?\d+(?:\.\d+)+(?:[-+][\w.]+)? | [\w-]{1,24}\.[a-z]{1,4}
+        | [A-Z]?(?:[a-z&&[^aeiouy]]{0,3}[aeiouy]{1,2}){2,5}[a-z]{0,3}\d{1,4} )$",
+    )
+});
+
+pub fn like_writing(word: &[u8]) -> bool {
+    WRITING.is_match(word) && !like_a_hash(word) && !scrambled(word)
+}
 
 pub fn like_a_fresh_line(row: &[u8]) -> bool {
-    FRESH_LINE.is_match(row)
+    // A closing tag ends like a prompt.
+    static ELEMENT_END: LazyLock<Regex> = LazyLock::new(|| regex(r"^[^<\s]+</"));
+    FRESH_LINE.is_match(row) && !ELEMENT_END.is_match(row)
 }
 
 pub fn like_a_hash(word: &[u8]) -> bool {

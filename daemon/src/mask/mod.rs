@@ -5,6 +5,7 @@
 //! [`flat::GLANCE`] bytes after it before it commits to a secret, so the work is linear.
 
 mod flat;
+mod forms;
 mod keys;
 mod looks;
 mod names;
@@ -12,28 +13,41 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
 
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
-use serde_json::Value;
 
 use self::flat::Flat;
 pub use self::stream::Stream;
+pub use self::values::stdin_of;
 
 /// What stands in for a secret, once on each row that held a part of it.
 pub const MASK: &str = "[masked]";
 /// Longer text is streamed, so that the working copies stay small.
 const AT_ONCE: usize = 256 << 10;
 
+/// A part of every anchor, even across a line break. Text with none need not have its rows joined.
+static CUE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+    let spaced = |cue: &str| {
+        cue.chars().map(|c| regex::escape(&c.to_string())).collect::<Vec<_>>().join(r"\s*")
+    };
+    let names = names::CUES.split(' ').map(|cue| format!("(?i:{})", spaced(cue)));
+    let cues: Vec<_> = names.chain(tokens::prefixes().map(spaced)).collect();
+    regex(&format!(r"\x1b|{}", cues.join("|")))
+});
+
 /// The built-in shapes and the person's patterns. It is `[mask]` in `config.toml`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Section")]
 pub struct Masker {
     patterns: Arc<[Regex]>,
+    is_for_pipe: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -61,7 +75,30 @@ impl Masker {
                 format!("mask pattern {number} is not a regular expression: {cause}")
             })
         };
-        Ok(Self { patterns: (1..).zip(patterns).map(compile).collect::<Result<_, _>>()? })
+        let patterns = (1..).zip(patterns).map(compile).collect::<Result<_, _>>()?;
+        Ok(Self { patterns, is_for_pipe: false })
+    }
+
+    /// Keeps the patterns in `file`, for a daemon that starts while `config.toml` is broken.
+    pub fn remember(&self, file: &Path) {
+        let patterns: Vec<_> = self.patterns.iter().map(Regex::as_str).collect();
+        // There may be no state folder yet, or no file to remove.
+        let _ = match patterns.is_empty() {
+            true => std::fs::remove_file(file),
+            false => {
+                crate::files::replace(file, serde_json::json!(patterns).to_string().as_bytes())
+            }
+        };
+    }
+
+    pub fn recall(file: &Path) -> Option<Self> {
+        Self::new(&serde_json::from_slice::<Vec<String>>(&std::fs::read(file).ok()?).ok()?).ok()
+    }
+
+    /// For text that no terminal has wrapped, where it takes more to believe that a secret goes on
+    /// in the next line.
+    pub fn for_pipe(&self) -> Self {
+        Self { is_for_pipe: true, ..self.clone() }
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -87,31 +124,6 @@ impl Masker {
         lines.iter().map(refill).collect()
     }
 
-    /// Masks every string and key, and the values of members and flags with a secret's name.
-    pub fn mask_value(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.mask_in_place(text),
-            Value::Array(items) => {
-                let mut after_flag = false;
-                for item in items {
-                    let is_flag = item
-                        .as_str()
-                        .is_some_and(|word| word.starts_with("--") && names::is_secret(word));
-                    self.mask_member(item, after_flag && !is_flag);
-                    after_flag = is_flag;
-                }
-            }
-            Value::Object(members) => {
-                for (mut name, mut member) in std::mem::take(members) {
-                    self.mask_member(&mut member, names::is_secret(&name));
-                    self.mask_in_place(&mut name);
-                    members.insert(name, member);
-                }
-            }
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
-        }
-    }
-
     /// For text that arrives in pieces.
     pub fn stream(&self) -> Stream {
         Stream::new(self.clone())
@@ -123,18 +135,29 @@ impl Masker {
         }
     }
 
-    fn mask_member(&self, value: &mut Value, is_secret: bool) {
-        match value {
-            Value::String(_) | Value::Number(_) if is_secret => *value = MASK.into(),
-            _ => self.mask_value(value),
-        }
-    }
-
     /// The secrets are in order, and do not overlap.
     fn find(&self, text: &str) -> Found {
-        let (flat, mut found) = (Flat::of(text), Found::default());
+        let has_cue = !self.patterns.is_empty() || CUE.is_match(text.as_bytes());
+        let mut found = if has_cue { self.find_across_rows(text) } else { Found::default() };
+        found.secrets.extend(self.patterns.iter().flat_map(|pattern| matches(pattern, text)));
+        keys::find(text, &mut found);
+
+        found.secrets.sort_by_key(|secret| secret.start);
+        found.secrets.dedup_by(|next, kept| {
+            let overlaps = next.start <= kept.end;
+            if overlaps {
+                kept.end = kept.end.max(next.end);
+            }
+            overlaps
+        });
+        found
+    }
+
+    fn find_across_rows(&self, text: &str) -> Found {
+        let (flat, mut found) = (Flat::of(text, self.is_for_pipe), Found::default());
         tokens::find(&flat, &mut found);
         names::find(&flat, &mut found);
+        forms::find(&flat, &mut found);
         for pattern in self.patterns.iter() {
             for secret in matches(pattern, &flat.text) {
                 found.note_if(flat.ends_at(secret.end), secret.start);
@@ -154,17 +177,6 @@ impl Masker {
         }
         found.secrets.iter_mut().for_each(|secret| *secret = flat.original(secret.clone()));
         found.unsettled = found.unsettled.map(|at| flat.original(at..at + 1).start);
-        found.secrets.extend(self.patterns.iter().flat_map(|pattern| matches(pattern, text)));
-        keys::find(text, &mut found);
-
-        found.secrets.sort_by_key(|secret| secret.start);
-        found.secrets.dedup_by(|next, kept| {
-            let overlaps = next.start <= kept.end;
-            if overlaps {
-                kept.end = kept.end.max(next.end);
-            }
-            overlaps
-        });
         found
     }
 }

@@ -8,8 +8,11 @@ use regex::bytes::Regex;
 use super::flat::{Flat, GLANCE};
 use super::{Found, MASK, looks, regex};
 
-const PASSWORD: &str = "(?i:passw(?:or)?d|passphrase|_pass|_pwd|secret)";
-const KEY: &str = "(?i:token|credentials?|_auth|\
+/// Every anchor, here and in `forms`, holds one of these.
+pub const CUES: &str =
+    "pass pwd secret token credential auth key _pat sig cookie bearer :// -u mysql mariadb";
+pub const PASSWORD: &str = "(?i:passw(?:or)?d|passphrase|_pass|_pwd|secret)";
+pub const KEY: &str = "(?i:token|credentials?|_auth|\
     (?:api|access|secret|private|signing|encryption|master|account|app|auth|licen[cs]e)[_-]?key\
     |secret_key_base|client-key-data)";
 /// Names that often hold something harmless.
@@ -26,12 +29,22 @@ static SCHEME: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"^[ \\"']*(?i:(bearer|basic|token|negotiate|apikey|bot) *)?"#));
 static USER: LazyLock<Regex> = LazyLock::new(|| regex(r#"^["']?[\w.%+~@-]*:"#));
 /// A reference to a secret, a place for one, or a word that says there is none.
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+pub static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?x) ^(?: \$[({A-Z_a-z] | \$\d$ | [<{(\[`] | %[s(A-Z] | \#\{ | https?:// | [~.]{0,2}/[a-z.U][\w.-]*(?:/|$)
         | [*x.]+$ | (?i:true|false|null|none|nil|undefined|yes|no|required|optional|string|include|[01])$ )",
     )
 });
+/// What packages, tests and forms that are named after a secret have for a value.
+static ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?x) ^(?: [\^~]\d+(?:\.[\dx]+){0,2} | [>=v]*\d+\.\d+\.\d+ )(?:-[a-z]+[.\d]*)?$
+        | ^(?i:passed|failed|skipped|hashed|encrypted|changed|updated)$
+        | \x20(?i:passwords?)\b | ^(?i:passwords?)\x20 | \x20\w+\?$",
+    )
+});
+/// A `$` before something that nobody would call a variable.
+static DOLLAR_WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"^\$[a-z]{4,}\d{2,}[^\s_]*$"));
 /// A call, an index, a path to a member, or a type.
 static CODE: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"^[&*!@:]*[A-Za-z_]\w*(?:(?:\.|::|->)\w+)*(?:!?[(\[<{]|[?]?$)|^[-&*|!]|^0x")
@@ -78,11 +91,18 @@ fn url_password(flat: &Flat, at: usize) -> Option<Range<usize>> {
     let rest = flat.after(at);
     let length = rest.iter().position(|byte| b" \t\n/\"'`<>\\".contains(byte));
     let authority = &rest[..length.unwrap_or(rest.len())];
-    let start = at + authority.iter().position(|&byte| byte == b':')? + 1;
-    let end = match authority.iter().rposition(|&byte| byte == b'@') {
+    let sign = authority.iter().rposition(|&byte| byte == b'@');
+    let Some(colon) = authority.iter().position(|&byte| byte == b':') else {
+        // A token in the user's place.
+        let user = &authority[..sign?];
+        let is_token = looks::generated(user) && !PLACEHOLDER.is_match(user);
+        return (is_token && flat.is_unbroken(at..at + user.len())).then_some(at..at + user.len());
+    };
+    let start = at + colon + 1;
+    let end = match sign {
         Some(sign) => at + sign,
         None if flat.is_cut_at(at + authority.len()) => at + authority.len(),
-        None => return None,
+        None => start + password_with_slash(&rest[colon + 1..])?,
     };
     let password = flat.text.as_bytes().get(start..end)?;
     // As in a line that ends with `localhost:80`, above a prompt.
@@ -94,6 +114,17 @@ fn url_password(flat: &Flat, at: usize) -> Option<Range<usize>> {
     let is_address = authority.starts_with(b"[");
     (!is_port && !is_address && flat.is_unbroken(at..end) && !PLACEHOLDER.is_match(password))
         .then_some(start..end)
+}
+
+/// Its length, unless `rest` is a port and a path.
+fn password_with_slash(rest: &[u8]) -> Option<usize> {
+    let word = rest.split(|&byte| !bare(byte)).next()?;
+    let password = &word[..word.iter().position(|&byte| byte == b'@')?];
+    let first = password.split(|&byte| byte == b'/').next()?;
+    let is_password = first.iter().any(u8::is_ascii_alphabetic)
+        && !password.contains(&b':')
+        && (looks::has_letter_and_digit(first) || looks::scrambled(password));
+    is_password.then_some(password.len())
 }
 
 fn curl_password(flat: &Flat, at: usize) -> Option<Range<usize>> {
@@ -166,9 +197,20 @@ fn named_value(flat: &Flat, anchor: Range<usize>) -> Option<Range<usize>> {
         false => whole,
     };
     let is_on_next_row = flat.row_end(anchor.end - 1) <= start;
+    let is_no_variable =
+        looks::scrambled(value) || (DOLLAR_WORD.is_match(value) && !names_a_secret(value));
+    let is_count = written.eq_ignore_ascii_case("_pass")
+        && value.len() <= 3
+        && value.iter().all(u8::is_ascii_digit);
+    let is_user_list = written == "passwd"
+        && bytes[anchor.end - 1] == b':'
+        && flat.before(anchor.start).ends_with(b"etc/");
     if value.is_empty()
         || value.starts_with(MASK.as_bytes())
-        || (PLACEHOLDER.is_match(value) && !(is_literal && looks::scrambled(value)))
+        || (PLACEHOLDER.is_match(value) && !(is_literal && is_no_variable))
+        || (!is_literal && ORDINARY.is_match(value))
+        || is_count
+        || is_user_list
         || !flat.is_unbroken(anchor.start + written.len() - 1..anchor.end)
         || (is_on_next_row && !flat.carries_on(start, flat.row_start(start), value))
     {
@@ -205,7 +247,10 @@ fn named_value(flat: &Flat, anchor: Range<usize>) -> Option<Range<usize>> {
         }
         _ if CODE.is_match(value) => {
             let is_word = value.iter().all(|byte| is_in_name(*byte));
+            let is_member =
+                [&b"self."[..], b"this."].iter().any(|it| flat.before(lead).ends_with(it));
             let is_chosen = name == Name::Password
+                && !is_member
                 && value.len() >= 6
                 && value.len() == whole.len()
                 && (is_mixed || (ends_row && value.iter().all(u8::is_ascii_lowercase)))
@@ -227,7 +272,13 @@ fn named_value(flat: &Flat, anchor: Range<usize>) -> Option<Range<usize>> {
     })
 }
 
-fn bare(byte: u8) -> bool {
+fn names_a_secret(variable: &[u8]) -> bool {
+    NAME.is_match(
+        &variable[..variable.iter().rposition(u8::is_ascii_alphabetic).map_or(0, |at| at + 1)],
+    )
+}
+
+pub fn bare(byte: u8) -> bool {
     !byte.is_ascii_whitespace() && !b"\"'`\x1b\0".contains(&byte)
 }
 

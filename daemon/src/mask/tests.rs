@@ -49,6 +49,11 @@ fn samples() -> Vec<(String, String)> {
         line("STRIPE_KEY={}", PLAIN, 32),
         line("deploy --password {} --force", PLAIN, 24),
         line("GET /v1?access_token={}&page=2", PLAIN, 30),
+        line("git clone https://{}@example.com/app", PLAIN, 24),
+        line("postgres://app:{}/x@db.example/app", PLAIN, 24),
+        line("const apiKey: string = \"{}\";", PLAIN, 24),
+        line("<password>{}</password>", PLAIN, 24),
+        line("Server=db;Pwd={};", PLAIN, 24),
     ]
 }
 
@@ -78,7 +83,15 @@ fn assert_gone(masked: &str, secret: &str) {
 fn each_shape_is_masked_once_and_its_neighbours_stay() {
     fastrand::seed(1);
     for (line, secret) in samples() {
-        for next in ["HOME=/root", "done", "user1@box2:~$ ls", &drawn(HEX, 40)] {
+        for next in [
+            "HOME=/root",
+            "done",
+            "Dockerfile2",
+            "v1.2.3",
+            "main2.rs",
+            "user1@box2:~$ ls",
+            &drawn(HEX, 40),
+        ] {
             if next.len() == 40 && secret.bytes().all(|byte| byte.is_ascii_hexdigit()) {
                 continue;
             }
@@ -106,6 +119,19 @@ fn passwords_that_people_chose_are_masked() {
         ("redis://:{}@cache:6379", "p@ss"),
         ("https://me:{}@example.com", "123456"),
         ("\x1b[01;31m\x1b[KTOKEN\x1b[m\x1b[K={}", "abcdef"),
+        ("DB_PASSWORD={}", "$ecret99"),
+        ("DB_PASSWORD={}\nDockerfile2\n", "hunter2hunter2"),
+        ("Name             Value\nDB_PASSWORD      {}\nHOME             /root", "hunter2"),
+        ("const API_KEY: &str = \"{}\";", "madeup123456"),
+        ("password: str = \"{}\"", "hunter2"),
+        ("- name: DB_PASSWORD\n  value: {}\n- name: PORT", "hunter2"),
+        ("{\"Name\":\"DB_PASSWORD\",\"Value\":\"{}\"}", "hunter2"),
+        ("define('DB_PASSWORD', '{}');", "hunter2"),
+        ("machine example.com login me password {}\n", "hunter2"),
+        ("password {}\n", "a1B2c3D4e5F6g7H8i9"),
+        ("ENV API_TOKEN {}\n", "madeup123456"),
+        ("mysql -uroot -p{} app", "letmein"),
+        ("mariadb -p'{}' app", "let me in"),
     ] {
         assert_eq!(mask(&form.replace("{}", password)), form.replace("{}", MASK));
     }
@@ -137,6 +163,16 @@ fn ordinary_text_is_untouched() {
         "docker run -u 1000:1000 app; echo $npm_config_cache",
         "const BAD_PASSWORD: WIN32_ERROR = 86;\nuse Authorization::ConvertSid2StringSidA;",
         "--- PASS: TestToken1 (0.00s)\nthe Bearer of bad news",
+        "\"parse-passwd\": \"^1.0.0\",\n\"generate-password\": \"^1.7.1\"",
+        "self.password = hashed\nthis.secret = derived",
+        "\"forgot_password\": \"Forgot your password?\"",
+        "test_reset_password: passed\nNUM_PASS=12",
+        "typedef struct Fts3DeferredToken Fts3DeferredToken;",
+        "/etc/passwd:3:daemon:x:1:1",
+        "DB_PASSWORD=$password12 API_TOKEN=$token",
+        "mysql -u root -p app\nfind . -name mysql -print\ndocker run --name mysql -p3306:3306 db",
+        "login <password> [\"password\", \"address1\"] password reset\ncd x; pwd=$(pwd)",
+        "http://localhost:5173/@vite/client https://first.last@example.com",
     ] {
         assert_eq!(mask(text), *text);
     }
@@ -287,4 +323,44 @@ fn arguments_are_masked_by_name_and_by_shape() {
         value,
         json!({"env": {"DB_PASSWORD": MASK, "N": 1}, "argv": ["--token", MASK, MASK], "keys": ["C-c"]})
     );
+}
+
+#[test]
+fn stdin_is_masked_whole_for_a_command_that_reads_a_secret_from_it() {
+    for (command, is_secret) in [
+        ("sudo -k -S true", true),
+        ("docker login -u me --password-stdin", true),
+        ("gh auth login --with-token", true),
+        ("gpg --batch --passphrase-fd 0 -d a.gpg", true),
+        ("chpasswd", true),
+        ("sudo sh", false),
+        ("grep -f - /etc/passwd", false),
+    ] {
+        let both = json!({"command": command, "stdin": "sesame"});
+        for mut call in [
+            json!({"input": both}),
+            json!({"input": both.to_string()}),
+            json!({"command": command, "input": {"stdin": "sesame"}}),
+            both,
+        ] {
+            Masker::default().mask_value(&mut call);
+            assert_eq!(call.to_string().contains("sesame"), !is_secret, "{call}");
+        }
+    }
+}
+
+#[test]
+fn a_pattern_that_matches_an_id_still_masks_the_rest_of_what_is_stored() {
+    let masker = Masker::new(&["[0-9a-f]{12}".into()]).unwrap();
+    let id = uuid::Uuid::new_v4();
+    assert_eq!(masker.mask_stored(&(id, drawn(HEX, 12))), Some((id, MASK.into())));
+    assert_eq!(masker.mask_stored(&(id, String::from("plain"))), None);
+}
+
+#[test]
+fn a_secret_that_was_folded_before_it_reached_a_pipe_is_masked() {
+    fastrand::seed(8);
+    for (line, secret) in samples() {
+        assert_gone(&Masker::default().for_pipe().mask(&fold(&line, 40)), &secret);
+    }
 }

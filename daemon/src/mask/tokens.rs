@@ -65,10 +65,12 @@ const SHAPES: &[Shape] = &[
     common(JWT, dotted, 30),
 ];
 
-static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
-    let prefixes = SHAPES.iter().flat_map(|shape| shape.prefixes.split(' '));
-    regex(&prefixes.map(regex::escape).collect::<Vec<_>>().join("|"))
-});
+static PREFIX: LazyLock<Regex> =
+    LazyLock::new(|| regex(&prefixes().map(regex::escape).collect::<Vec<_>>().join("|")));
+
+pub fn prefixes() -> impl Iterator<Item = &'static str> {
+    SHAPES.iter().flat_map(|shape| shape.prefixes.split(' '))
+}
 
 pub fn find(flat: &Flat, found: &mut Found) {
     let (bytes, mut from) = (flat.text.as_bytes(), 0);

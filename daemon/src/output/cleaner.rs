@@ -19,11 +19,7 @@ impl Cleaner {
     /// Stops after a shell hook's mark, and returns it with the bytes that are left.
     pub fn feed_until_mark<'a>(&mut self, bytes: &'a [u8]) -> Option<(String, &'a [u8])> {
         let first_line = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |at| at + 1);
-        let mut done = self.parse(&bytes[..first_line.saturating_sub(1)]);
-        if self.page.mark.is_none() {
-            self.page.has_just_broken = false;
-            done += self.parse(&bytes[done..first_line]);
-        }
+        let mut done = self.parse(&bytes[..first_line]);
         if self.page.mark.is_none() {
             done += self.copy_plain_lines(&bytes[done..]);
             done += self.parse(&bytes[done..]);
@@ -47,6 +43,26 @@ impl Cleaner {
     }
 
     fn parse(&mut self, bytes: &[u8]) -> usize {
+        let mut done = 0;
+        for end in memchr::memchr_iter(b'\n', bytes) {
+            done += self.advance(&bytes[done..end]);
+            if self.page.mark.is_some() {
+                return done;
+            }
+            self.page.has_just_broken = false;
+            done += self.advance(b"\n");
+            // A title that was never closed has swallowed the break, and would swallow all that follows.
+            if !self.page.has_just_broken {
+                self.advance(b"\x07\n");
+            }
+        }
+        if self.page.mark.is_none() {
+            done += self.advance(&bytes[done..]);
+        }
+        done
+    }
+
+    fn advance(&mut self, bytes: &[u8]) -> usize {
         self.parser.advance_until_terminated(&mut self.page, bytes)
     }
 
@@ -93,6 +109,7 @@ mod tests {
         check("before\r\n\x1b[?1049hvim\x1b[?1049lafter", "before\nafter");
         check("kept\x1b[H\x1b[2Jnew", "kept\nnew");
         check("\x1b]an unfinished sequence", "");
+        check("a\n\x1b]0;x\nreal error\n", "a\n\nreal error\n");
     }
 
     #[test]
@@ -101,6 +118,7 @@ mod tests {
         check(&format!("{flood}x\r\n\x1b[Ay"), &format!("{text}y\n"));
         check(&format!("a\n1\r2\n{flood}"), &format!("a\n2\n{text}"));
         check(&format!("\x1b[?1049h{flood}\x1b[?1049lout"), "out");
-        check(&format!("\x1b]0;{flood}\x07out"), "out");
+        check(&format!("\x1bP0q{flood}\x1b\\out"), "out");
+        check(&format!("\x1b]0;x\n{flood}"), &format!("\n{text}"));
     }
 }

@@ -20,15 +20,19 @@ const LOAD_CODE: &[&str] = &[
     "RUBYOPT", "RUBYLIB", "JAVA_TOOL_OPTIONS", "*JAVA_OPTIONS", "DOTNET_STARTUP_HOOKS",
     "PSModulePath",
 ];
-const CREDENTIALS: &[&str] =
-    &["*_TOKEN", "*_API_KEY", "*_ACCESS_KEY", "*_PRIVATE_KEY", "*SECRET*", "*PASSWORD*"];
+/// In any case.
+#[rustfmt::skip]
+const CREDENTIALS: &[&str] = &[
+    "TOKEN", "*_TOKEN", "*_KEY", "*APIKEY", "*_PAT", "*_AUTH", "*_PASS", "*_PWD",
+    "*SECRET*", "*PASSWORD*", "*PASSWD*", "*PASSPHRASE*", "*CREDENTIAL*",
+];
 
 /// `unasked` is for a command that the person has not seen.
 pub fn for_child(host: &Variables, settings: &HostSettings, unasked: bool) -> Variables {
     let mut variables = host.clone();
     variables.retain(|name, _| {
         let scrubbed = match &settings.env_scrub[..] {
-            [] => settings.unattended && is_among(name, CREDENTIALS),
+            [] => settings.unattended && is_among(&name.to_ascii_uppercase(), CREDENTIALS),
             names => names.iter().any(|scrubbed| name == scrubbed.as_str()),
         };
         !(scrubbed || (unasked && is_among(name, LOAD_CODE)))

@@ -21,7 +21,7 @@ pub struct Finished {
     pub note: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Printed {
     pub text: String,
     pub truncated: bool,
@@ -64,7 +64,7 @@ impl Processes {
         })
     }
 
-    pub fn peek(&self, permit: Permit<Peek>) -> Both<Printed> {
+    pub fn peek(permit: Permit<Peek>) -> Both<Printed> {
         printed(&permit.redeem().0)
     }
 }

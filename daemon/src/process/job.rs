@@ -47,6 +47,8 @@ pub(super) struct State {
     /// The shell's. Its output has been taken in by then.
     pub exit: Option<Exit>,
     /// Nothing is left in the shell's session.
+    has_left_session: bool,
+    /// Nor, of a background command, is anything left that made itself a daemon.
     pub is_over: bool,
 }
 
@@ -127,7 +129,8 @@ impl Job {
 
     /// Ends all that it started.
     pub(super) async fn end(&self, grace: Duration) -> Felled {
-        let reach = if self.is_over() { Reach::Leftovers } else { Reach::Everything };
+        let has_left_session = self.state.borrow().has_left_session;
+        let reach = if has_left_session { Reach::Leftovers } else { Reach::Everything };
         let felled = self.tree.end(reach, grace).await;
         if felled.whole {
             self.over().await;
@@ -145,10 +148,17 @@ impl Job {
             let exit = Some(Exit { code, after: self.began.elapsed() });
             let _ = timeout(DRAIN_PATIENCE, output.clone()).await;
             self.streams.each(|stream| stream.lock().flush());
+            let mut reach = Reach::Session;
             loop {
-                let left = self.tree.members(Reach::Session).await;
-                self.state.send_replace(State { exit, is_over: left.is_empty() });
-                if left.is_empty() {
+                let left = self.tree.members(reach).await;
+                if left.is_empty() && reach == Reach::Session && self.is_background() {
+                    reach = Reach::Leftovers;
+                    continue;
+                }
+                let is_over = left.is_empty();
+                let has_left_session = is_over || reach == Reach::Leftovers;
+                self.state.send_replace(State { exit, has_left_session, is_over });
+                if is_over {
                     return;
                 }
                 while left.iter().all(|process| process.is_alive()) {

@@ -38,7 +38,7 @@ pub const GRACE: Duration = Duration::from_secs(2);
 /// For each host. Their output is held in memory.
 const MAX_FINISHED: usize = 20;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Both<T> {
     pub stdout: T,
     pub stderr: T,

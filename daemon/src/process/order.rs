@@ -26,7 +26,7 @@ pub enum Manner {
     Background { label: Option<String>, buffer_bytes: usize, limit: u32 },
 }
 
-/// Reads what a foreground command has printed so far.
+/// Reads what a command has printed so far.
 pub struct Peek(pub Arc<Job>);
 
 pub struct Read {

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use termgate_proto::values::ReadMode;
+
 use super::Printed;
 use super::order::Manner;
 use super::ring::Ring;
@@ -10,6 +12,10 @@ use crate::output::{Cleaner, Excerpt, Output};
 
 /// After this much silence an unfinished line is a prompt or a status, and worth reading.
 pub const PAUSE: Duration = Duration::from_millis(200);
+/// A line that has been growing or redrawn for this long is worth reading too.
+const LONG_LINE: Duration = Duration::from_secs(1);
+/// Of a background command's text. With its note, it fits in the evidence.
+const TAIL_BYTES: usize = 127 << 10;
 
 pub struct Stream {
     cleaner: Cleaner,
@@ -18,6 +24,8 @@ pub struct Stream {
     /// The unfinished text that was kept ahead of its time.
     advance: String,
     last_fed: Instant,
+    /// When the oldest part of the unfinished line that has not been kept arrived.
+    unkept_since: Option<Instant>,
 }
 
 enum Kept {
@@ -35,21 +43,26 @@ impl Stream {
         };
         Self {
             cleaner: Cleaner::default(),
-            masking: masker.stream(),
+            masking: masker.for_pipe().stream(),
             kept,
             advance: String::new(),
             last_fed: Instant::now(),
+            unkept_since: None,
         }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
         self.last_fed = Instant::now();
+        if self.unkept_since.is_none() || bytes.contains(&b'\n') {
+            self.unkept_since = Some(self.last_fed);
+        }
         self.cleaner.feed(bytes);
         self.keep_settled();
     }
 
     /// Keeps all that has been printed, although it may yet be redrawn.
     pub fn flush(&mut self) {
+        self.unkept_since = None;
         self.cleaner.settle_finished_lines();
         self.keep_settled();
         let live = self.masking.held_with(&self.cleaner.live());
@@ -59,12 +72,21 @@ impl Stream {
         }
     }
 
-    /// A foreground command's text so far.
+    /// A foreground command's text so far, or the end of a background one's.
     pub fn printed(&mut self) -> Printed {
         self.catch_up();
-        let Kept::Ends(excerpt) = &self.kept else { return Printed::default() };
-        let Output { text, truncated, .. } = excerpt.clone().finish();
-        Printed { text, truncated }
+        match &mut self.kept {
+            Kept::Ends(excerpt) => {
+                let Output { text, truncated, .. } = excerpt.clone().finish();
+                Printed { text, truncated }
+            }
+            Kept::Newest(ring) => {
+                let page = ring.read(ReadMode::Tail, TAIL_BYTES);
+                let truncated = page.more_available || page.evicted_total > 0;
+                let note = if truncated { "[earlier output is left out]\n" } else { "" };
+                Printed { text: format!("{note}{}", page.text), truncated }
+            }
+        }
     }
 
     /// A background command's text so far.
@@ -79,7 +101,9 @@ impl Stream {
     fn catch_up(&mut self) {
         self.cleaner.settle_finished_lines();
         self.keep_settled();
-        if self.last_fed.elapsed() >= PAUSE {
+        if self.last_fed.elapsed() >= PAUSE
+            || self.unkept_since.is_some_and(|since| since.elapsed() >= LONG_LINE)
+        {
             self.flush();
         }
     }

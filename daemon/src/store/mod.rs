@@ -8,6 +8,7 @@ mod migrations;
 mod mirror;
 mod processes;
 mod requests;
+mod rules;
 mod scrub;
 
 use std::path::{Path, PathBuf};

@@ -117,6 +117,11 @@ fn output_is_cleaned_and_keeps_both_ends() {
     let agent = world.free_agent(&[]);
     agent.run(r"printf '10%%\r50%%\r\033[K\033[32mdone\033[0m\n'").printed("done\n", "", 0);
     agent.run(r"printf 'a\377b\n'").printed("a\u{fffd}b\n", "", 0);
+    agent.run(r"printf 'DB_PASSWORD=hunter2hunter2\nmyApp2\n'").printed(
+        "DB_PASSWORD=[masked]\nmyApp2\n",
+        "",
+        0,
+    );
 
     let long = agent.run("seq 100000");
     let text = long.string("stdout");
@@ -244,4 +249,34 @@ fn a_pause_refuses_commands() {
     world.cli_ok(&["pause"]);
     agent.run("true").fails("paused", "paused");
     agent.background("true").fails("paused", "paused");
+}
+
+#[test]
+fn a_line_that_never_rests_can_be_read() {
+    let world = World::trusting();
+    let agent = world.free_agent(&[]);
+    for (frame, part) in [(".", ".."), (r"\r50%%", "50%")] {
+        let busy = format!("while :; do printf '{frame}'; sleep 0.02; done");
+        assert_has(agent.output(&agent.background(&busy).started()).string("stdout"), part);
+    }
+}
+
+#[test]
+fn a_background_process_that_turns_daemon_stays_in_view() {
+    let world = World::trusting();
+    let agent = world.free_agent(&[]);
+    let id =
+        agent.background("python3 -c 'import os, time; os.setsid(); time.sleep(120)' &").started();
+    agent.await_exit(&id);
+    assert_has(world.cli_ok(&["status"]), &id);
+    world.cli_ok(&["kill", &id]);
+    assert!(!world.cli_ok(&["status"]).contains(&id));
+}
+
+#[test]
+fn an_unattended_command_loses_credentials_under_any_usual_name() {
+    let world = World::trusting();
+    let names = ["MYSQL_PWD", "DB_PASS", "STRIPE_KEY", "github_token", "KEYMAP"];
+    world.environment.borrow_mut().extend(names.map(|name| (name, name.into())));
+    world.free_agent(&[]).run(&format!("echo ${}", names.join("$"))).printed("KEYMAP\n", "", 0);
 }

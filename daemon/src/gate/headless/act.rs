@@ -9,11 +9,11 @@ use termgate_proto::values::ReadMode;
 use super::Setup;
 use crate::action::{Effect, Ending, Launch, Mode, Outcome, Standing};
 use crate::approval::{self, Reason, Ticket};
-use crate::audit::{Entry, Event};
+use crate::audit::{Entry, Event, Scene};
 use crate::gate::{Call, Gate, Permit};
 use crate::host::Host;
 use crate::process::order::{self, Manner};
-use crate::process::{Job, environment};
+use crate::process::{Both, Job, Printed, Processes, environment};
 
 /// For each stream. Both together are as long as a terminal command's output.
 const DEFAULT_OUTPUT_BYTES: u32 = 16 * 1024;
@@ -85,7 +85,7 @@ impl Gate {
     }
 
     pub(in crate::gate) fn so_far(&self, job: Arc<Job>) -> Standing {
-        Standing::Working(self.processes.peek(Permit::issue(order::Peek(job))))
+        Standing::Working(Processes::peek(Permit::issue(order::Peek(job))))
     }
 
     /// Ends every headless command, and waits until that is on record.
@@ -116,21 +116,35 @@ impl Gate {
         }
     }
 
-    /// Logs a background command's exit, and keeps the menu up with it.
+    /// Logs a background command's exit with what it printed, and keeps the menu up with it.
     fn follow(&self, job: Arc<Job>, ticket: &Ticket) {
         let (store, changed) = (self.store.clone(), self.changed.clone());
-        let request = ticket.request.clone();
+        let (request, evidence) = (ticket.request.clone(), self.evidence.clone());
         tokio::spawn(async move {
+            let printed = || Processes::peek(Permit::issue(order::Peek(job.clone())));
+            let record = |deed: &str, output: &Both<Printed>| {
+                let entry = Entry {
+                    tool: deed.into(),
+                    process_id: Some(job.id.clone()),
+                    exit_code: job.exit().and_then(|exit| exit.code),
+                    duration_ms: job.exit().map(|exit| exit.after.as_millis() as u64),
+                    ..request.entry(Event::Success)
+                };
+                let (stdout, stderr) = (&*output.stdout.text, &*output.stderr.text);
+                let evidence =
+                    evidence.write(&entry, Scene::Streams { stdin: None, stdout, stderr });
+                let _ = store.transact(|tx| tx.log(&Entry { evidence, ..entry }));
+            };
             changed.send_replace(());
             job.exited().await;
-            let entry = Entry {
-                tool: "process_exit".into(),
-                exit_code: job.exit().and_then(|exit| exit.code),
-                duration_ms: job.exit().map(|exit| exit.after.as_millis() as u64),
-                ..request.entry(Event::Success)
-            };
-            let _ = store.transact(|tx| tx.log(&entry));
+            let at_exit = printed();
+            record("process_exit", &at_exit);
             job.over().await;
+            // What the shell left running may have printed more.
+            let at_end = printed();
+            if at_end != at_exit {
+                record("process_end", &at_end);
+            }
             changed.send_replace(());
         });
     }

@@ -40,6 +40,7 @@ impl Gate {
             ));
         };
         let entry = Entry {
+            process_id: Some(job.id.clone()),
             command: Some(job.command.clone()),
             cwd: Some(job.site.cwd.clone()),
             ..Entry::new("stop_process", Event::Success).decided(Some(decider))

@@ -117,8 +117,83 @@ fn another_host_learns_nothing_of_an_unshared_terminals_past() {
     let (pane, agent, other) = (world.pane(), world.agent(), world.other_host());
     let id = agent.execute(&pane.tty, "echo earlier").is("done");
     assert_eq!(other.history("command", "echo earlier").len(), 2);
+    agent.execute(&pane.tty, "touch later").pending();
+    let listed = |agent: &Agent| agent.call("pending_list", json!({})).list("pending").len();
+    assert_eq!(listed(&other), 1);
     world.cli_ok(&["unshare", &pane.tty]);
+    assert_eq!([listed(&agent), listed(&other)], [1, 0]);
     other.wait(&id).fails("not_shared", &pane.tty);
     assert!(!other.call("audit_log_tail", json!({"count": 1000})).text.contains("earlier"));
     assert_eq!(agent.history("command", "echo earlier").len(), 2);
+}
+
+#[test]
+fn an_unattended_host_learns_nothing_of_terminals_and_has_no_say_in_them() {
+    let world = World::new("sharing = 'all'\ntrust_host_settings = true");
+    let (pane, agent, unattended) = (world.pane(), world.other_host(), world.free_agent(&[]));
+    agent.execute(&pane.tty, "echo private").ran("private", 0);
+    let id = agent.execute(&pane.tty, "touch private").pending();
+    for tool in ["pending_deny", "pending_approve"] {
+        unattended.call(tool, json!({"id": id})).fails("not_permitted", "another host");
+    }
+    for tool in ["pending_list", "audit_log_tail"] {
+        assert!(!unattended.call(tool, json!({})).ok().text.contains("private"), "{tool}");
+    }
+    world.pending(1);
+}
+
+#[test]
+fn calls_that_the_shim_turns_down_are_logged() {
+    let world = World::new("");
+    let agent = Agent::start(world.shim_with(&[]).args(["--toolsets", "process"]));
+    let sized = |megabytes: usize| json!({"command": "cat", "stdin": "x".repeat(megabytes << 20)});
+    for (tool, arguments, code, logged) in [
+        ("nope", json!({"a": 1}), "unknown_tool", json!({"a": 1})),
+        ("terminal_list", json!({}), "unknown_tool", json!({})),
+        ("run_command", json!("ls"), "invalid_arguments", json!("ls")),
+        (
+            "run_command",
+            sized(2),
+            "too_large",
+            json!({"command": "cat", "stdin": "[2097154 bytes]"}),
+        ),
+        ("run_command", sized(9), "too_large", Value::Null),
+    ] {
+        let answer = agent.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        assert!(answer["error"].is_object() || answer["result"]["isError"] == true, "{answer}");
+        let entry = entries(&world, &["-n1"]).remove(0);
+        assert_eq!([&entry["tool"], &entry["error_code"]], [tool, code]);
+        assert_eq!(entry["arguments"], logged);
+    }
+}
+
+#[test]
+fn a_hand_edit_of_the_policy_is_logged_as_the_rules_that_came_and_went() {
+    let world = World::new("");
+    world.save("safety.json", r#"{"denylist": ["^make", "^just"]}"#);
+    world.agent().call("safety_list", json!({})).ok();
+    world.cli_ok(&["stop"]);
+    world.save("safety.json", r#"{"denylist": ["^just"], "allowlist": ["^touch"]}"#);
+    world.agent().call("safety_list", json!({})).ok();
+    let details = entries(&world, &["--tool", "policy_changed"]).remove(0)["details"].take();
+    assert_eq!(details["added"], json!(["safe: ^touch"]));
+    assert_eq!(details["removed"], json!(["requires_approval: ^make"]));
+}
+
+#[test]
+fn a_background_processs_output_is_kept_as_evidence() {
+    let world = World::trusting();
+    let agent = world.free_agent(&[]);
+    let command = "seq 41 42; seq 43 44 >&2; (until [ -e go ]; do sleep 0.1; done; seq 45 46) &";
+    let id = agent.background(command).started();
+    let evidence = |tool| {
+        let entry = eventually(tool, || entries(&world, &["--tool", tool, "--text", &id]).pop());
+        assert_eq!(entry["process_id"], id);
+        fs::read_to_string(entry["evidence"].as_str().unwrap()).unwrap()
+    };
+    assert_has(evidence("start_background_process"), &id);
+    assert_has(evidence("process_exit"), "  41\n  42\n\n## Standard error\n  43\n  44\n");
+    world.write("go", "");
+    assert_has(evidence("process_end"), "  42\n  45\n  46\n");
+    assert_eq!(agent.output(&id)["stdout"], "41\n42\n45\n46\n");
 }

@@ -9,6 +9,7 @@ mod reading;
 #[cfg(target_os = "linux")]
 mod report;
 mod retention;
+mod secrets;
 mod tampering;
 
 use std::fs;
