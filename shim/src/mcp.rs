@@ -109,10 +109,10 @@ impl ServerHandler for Server {
             arguments: request.arguments.unwrap_or_default().into(),
             client: context.client_info().map(|client| client.name),
             elapsed_ms: 0,
-            refused: (!is_offered).then(|| Failure::unknown_tool(&request.name)),
+            refused: (!is_offered).then(|| Failure::unknown_tool(&request.name).into()),
         };
         if let Some(Unreadable { arguments, failure, .. }) = unreadable.clone() {
-            (call.arguments, call.refused) = (arguments, Some(failure));
+            (call.arguments, call.refused) = (arguments, Some(failure.into()));
         }
         let reply = self.forward(within_limit(call), &context).await;
         match (unreadable, reply) {
@@ -146,7 +146,7 @@ fn within_limit(mut call: Call) -> Call {
         }
         other => short(other),
     };
-    call.refused.get_or_insert_with(|| frame::too_large(frame::MAX_TO_DAEMON));
+    call.refused.get_or_insert_with(|| frame::too_large(frame::MAX_TO_DAEMON).into());
     call
 }
 
