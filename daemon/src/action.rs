@@ -10,7 +10,6 @@ use termgate_proto::values::{BackendKind, ReadMode, RequestId, Shell, Tty};
 
 use crate::approval::Request;
 use crate::audit::{Filter, Logged, Printout};
-use crate::mask::Masker;
 use crate::policy::{Change, Edit, Rule, Verdict};
 use crate::process::{Both, Felled, Finished, Pages, Printed, Summary};
 use crate::terminal::layout::{Arranged, Aspect, Deed, Question, Report};
@@ -133,22 +132,6 @@ impl Operation {
             _ => Duration::from_secs(30),
         }
     }
-
-    /// For keeping, not for acting on.
-    pub fn mask(&mut self, masker: &Masker) {
-        let texts = match self {
-            Self::Keys { input, .. } => return input.mask(masker),
-            Self::Layout(deed) => deed.change.name_mut().into_iter().collect(),
-            Self::Execute { command: text, .. } | Self::WaitFor { pattern: text, .. } => vec![text],
-            Self::Launch(Launch { command, stdin, mode, .. }) => {
-                let label =
-                    if let Mode::Background { label } = mode { label.as_mut() } else { None };
-                [Some(command), stdin.as_mut(), label].into_iter().flatten().collect()
-            }
-            _ => Vec::new(),
-        };
-        texts.into_iter().for_each(|text| masker.mask_in_place(text));
-    }
 }
 
 /// What a request did. Stored, like [`Operation`].
@@ -193,7 +176,7 @@ const NOT_KEPT: &str = "The output is no longer kept";
 
 impl Effect {
     /// As it is stored. What a command printed reaches the disk only as evidence.
-    pub fn without_output(&self, masker: &Masker) -> Self {
+    pub fn without_output(&self) -> Self {
         let lost = || Some(NOT_KEPT.into());
         match self.clone() {
             Self::Ran(ran) if !ran.output.is_empty() => Self::Ran(Ran {
@@ -211,12 +194,6 @@ impl Effect {
                     ..finished
                 })
             }
-            Self::Started { process_id, pid, started_at, label } => Self::Started {
-                process_id,
-                pid,
-                started_at,
-                label: label.map(|it| masker.mask(&it).into()),
-            },
             other => other,
         }
     }

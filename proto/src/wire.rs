@@ -97,6 +97,9 @@ pub struct Call {
     pub client: Option<String>,
     /// Time already spent on this call, so that a resend does not restart its deadline.
     pub elapsed_ms: u64,
+    /// Set if the shim has turned it down, and sends it only to have it logged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused: Option<Box<Failure>>,
 }
 
 /// Stays the same when a call is sent again after a crash, so that it cannot act twice.

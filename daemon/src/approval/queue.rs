@@ -196,7 +196,8 @@ impl Queue {
                 tx.approve_settings(digest)?;
                 let entry = Entry::new("host_settings", Event::Approved).decided(Some(decider));
                 let (request_id, host) = (Some(request.id), Some(request.host.to_string()));
-                tx.log(&Entry { request_id, host, ..entry })?;
+                let details = Some(request.settings_details());
+                tx.log(&Entry { request_id, host, details, ..entry })?;
             }
             tx.log(&request.entry(Event::Approved).decided(Some(decider)))?;
             grant.map_or(Ok(()), |grant| tx.add_grant(grant, decider))
@@ -281,12 +282,8 @@ impl Queue {
             evidence: ticket.evidence.lock().clone(),
             ..request.without_secrets(&masker)
         };
-        let stored = match &ending {
-            Ok(effect) => Ok(effect.without_output(&masker)),
-            Err(failure) => {
-                Err(Failure { message: masker.mask(&failure.message).into(), ..failure.clone() })
-            }
-        };
+        let stored = ending.as_ref().map(Effect::without_output).map_err(Failure::clone);
+        let stored = masker.mask_stored(&stored).unwrap_or(stored);
         let failure = match &ending {
             Ok(Effect::Finished(finished)) => finished.cut_short.as_ref(),
             other => other.as_ref().err(),

@@ -113,8 +113,8 @@ impl Request {
     /// As it may be kept once it has ended, or shown to an agent.
     pub fn without_secrets(&self, masker: &Masker) -> Self {
         // A verdict quotes parts cut short, where a secret's shape may be lost.
-        let mut kept = Self { verdict: None, ..self.clone() };
-        kept.operation.mask(masker);
+        let kept = Self { verdict: None, ..self.clone() };
+        let mut kept = masker.mask_stored(&kept).unwrap_or(kept);
         if let Some(target) = kept.target.as_mut().filter(|_| self.holds_secret(masker)) {
             target.draft = Draft::default();
         }
@@ -122,9 +122,7 @@ impl Request {
     }
 
     pub fn holds_secret(&self, masker: &Masker) -> bool {
-        let mut masked = self.operation.clone();
-        masked.mask(masker);
-        format!("{masked:?}") != format!("{:?}", self.operation)
+        masker.mask_stored(self).is_some()
             || self.plan().is_some_and(|plan| masker.mask(plan.line()) != plan.line())
     }
 
@@ -137,6 +135,15 @@ impl Request {
     pub fn settings_to_approve(&self) -> Option<&str> {
         let asks = self.reasons.iter().any(|reason| matches!(reason, Reason::HostSettings(_)));
         self.launchpad.as_ref().filter(|_| asks).map(|pad| &*pad.digest)
+    }
+
+    /// What the log says of the settings that it approves.
+    pub fn settings_details(&self) -> serde_json::Value {
+        let settings = self.reasons.iter().find_map(|reason| match reason {
+            Reason::HostSettings(settings) => Some(settings),
+            _ => None,
+        });
+        serde_json::json!({"digest": self.settings_to_approve(), "settings": settings})
     }
 
     pub fn entry(&self, event: Event) -> Entry {

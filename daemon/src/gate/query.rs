@@ -52,10 +52,13 @@ impl Gate {
                     true => ticket.request.without_secrets(&masker).view(),
                     false => ticket.request.view(),
                 };
-                Outcome::Pending(self.queue.waiting().into_iter().map(view).collect())
+                let mut waiting = self.queue.waiting();
+                waiting.retain(|ticket| self.may_list(call, &ticket.request));
+                Outcome::Pending(waiting.into_iter().map(view).collect())
             }
             Query::Remind { id } => {
                 let ticket = self.queue.find(id)?;
+                self.check_say(call, &ticket.request)?;
                 if !ticket.is_waiting() {
                     return Err(approval::too_late(id));
                 }
@@ -74,6 +77,7 @@ impl Gate {
                 Outcome::Reminded(id)
             }
             Query::Deny { id, reason } => {
+                self.check_say(call, &self.queue.find(id)?.request)?;
                 self.deny(id, Decider::Agent, reason)?;
                 Outcome::Denied(id)
             }

@@ -84,7 +84,7 @@ pub async fn serve(
 
 impl Session {
     async fn begin(&self, call: wire::Call, calls: &mut JoinSet<()>) {
-        let wire::Call { id, tool, arguments, client, elapsed_ms } = call;
+        let wire::Call { id, tool, arguments, client, elapsed_ms, refused } = call;
         let tool = crate::text::abridged(&tool, 100);
         if calls.len() >= MAX_OPEN_CALLS {
             let message = format!("{MAX_OPEN_CALLS} calls from this host are already open");
@@ -111,7 +111,9 @@ impl Session {
         self.open.lock().insert(id, call.cancelled.clone());
         let (gate, outbox, open) = (self.gate.clone(), self.outbox.clone(), self.open.clone());
         let mut work = Box::pin(async move {
-            let reply = AssertUnwindSafe(tools::call(&gate, &call)).catch_unwind().await;
+            let reply = AssertUnwindSafe(tools::call(&gate, &call, refused.map(|it| *it)))
+                .catch_unwind()
+                .await;
             let reply = reply.unwrap_or_else(|_| {
                 let hint = "This is a bug; termgate.log has the details";
                 Failure::new(Code::Interrupted, "termgate failed during the call", hint)

@@ -1,7 +1,7 @@
 //! `config.toml`.
 
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use termgate_proto::catalogue::Tier;
@@ -95,37 +95,43 @@ impl Default for Approval {
     }
 }
 
-pub struct ConfigFile(Source<Config>);
+pub struct ConfigFile(Source<Config>, PathBuf);
 
 impl ConfigFile {
     pub fn new(paths: &Paths) -> Self {
-        Self(Source::new(paths.config_dir.join("config.toml")))
+        Self(
+            Source::new(paths.config_dir.join("config.toml")),
+            paths.state_dir.join("termgate.mask.json"),
+        )
     }
 
     pub fn current(&self) -> Config {
         self.0.current(|contents, earlier| {
-            parse(contents).unwrap_or_else(|cause| {
+            parse(contents).inspect(|config| config.mask.remember(&self.1)).unwrap_or_else(|cause| {
                 let fault = Failure::new(
                     Code::ConfigInvalid,
                     format!("{} is broken: {cause}", self.0.path.display()),
                     "The person must mend or delete it; until then agents can only read terminals already shared",
                 );
                 tracing::warn!("{}", fault.message);
-                strictest(fault, earlier)
+                strictest(fault, earlier, &self.1)
             })
         })
     }
 }
 
 /// Nobody knows what the broken file meant to forbid.
-fn strictest(fault: Failure, earlier: Option<&Config>) -> Config {
+fn strictest(fault: Failure, earlier: Option<&Config>, patterns: &Path) -> Config {
     Config {
         sharing: Sharing::Tagged,
         max_tier: Tier::Read,
         approval: Approval { cli: CliConsent::Never, ..Approval::default() },
         tmux: earlier.map_or(Tmux { sockets: Some(Vec::new()) }, |config| config.tmux.clone()),
         audit: earlier.map(|config| config.audit).unwrap_or_default().keeping_everything(),
-        mask: earlier.map(|config| config.mask.clone()).unwrap_or_default(),
+        mask: earlier
+            .map(|config| config.mask.clone())
+            .or_else(|| crate::mask::Masker::recall(patterns))
+            .unwrap_or_default(),
         terminal_app: earlier.map_or(App { enabled: false }, |config| config.terminal_app),
         iterm2: earlier.map_or(App { enabled: false }, |config| config.iterm2),
         fault: Some(fault),

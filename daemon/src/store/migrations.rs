@@ -9,6 +9,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("audit_chain.sql"),
     include_str!("processes.sql"),
     include_str!("grants.sql"),
+    include_str!("rules.sql"),
 ];
 
 const FIRST_TABLES: &str = "

@@ -64,11 +64,6 @@ impl Input {
         &self.text
     }
 
-    /// For keeping, not for typing.
-    pub fn mask(&mut self, masker: &crate::mask::Masker) {
-        masker.mask_in_place(&mut self.text);
-    }
-
     pub fn key_names(&self) -> Vec<String> {
         self.keys.iter().map(|key| key.name.clone()).collect()
     }

@@ -24,11 +24,11 @@ use crate::gate::{Call, Gate};
 use crate::policy::Edit;
 use crate::terminal::{Cursor, Input, Range, line_pattern};
 
-pub async fn call(gate: &Arc<Gate>, call: &Call) -> ToolReply {
-    if let Some(tool) = layout::find(&call.tool) {
-        return layout::call(gate, call, tool).await;
+pub async fn call(gate: &Arc<Gate>, call: &Call, refused: Option<Failure>) -> ToolReply {
+    if let Some(tool) = layout::find(&call.tool).filter(|_| refused.is_none()) {
+        return layout::call(gate, call, tool, None).await;
     }
-    let outcome = match validate(&call.tool, call.arguments.clone()) {
+    let outcome = match refused.map_or_else(|| validate(&call.tool, call.arguments.clone()), Err) {
         Ok((tool, action)) => gate.handle(call, tool, action).await,
         Err(failure) => gate.record(call, Entry::default(), Err(&failure)).and(Err(failure)),
     };

@@ -15,7 +15,11 @@ use crate::terminal::{Idleness, State};
 pub fn outcome(outcome: Outcome) -> ToolReply {
     match outcome {
         Outcome::Terminals(terminals) => {
-            list("terminals", terminals.into_iter().map(TerminalRow::of))
+            // A window can take its name from any terminal in it.
+            let window = |it: &Listed| (it.terminal.kind(), it.terminal.tab.window_id);
+            let private: Vec<_> = terminals.iter().filter(|it| !it.shared).map(window).collect();
+            let row = |it: Listed| TerminalRow::of(!private.contains(&window(&it)), it);
+            list("terminals", terminals.into_iter().map(row))
         }
         Outcome::Rules(rules) => list("patterns", rules.into_iter().map(RuleRow::of)),
         Outcome::Log(entries) => list("entries", entries),
@@ -133,15 +137,13 @@ struct TerminalRow {
 }
 
 impl TerminalRow {
-    fn of(Listed { terminal, look, state, shared }: Listed) -> Self {
+    fn of(is_window_shared: bool, Listed { terminal, look, state, shared }: Listed) -> Self {
         let (backend, busy) = (terminal.kind(), look.is_busy());
         let tab = terminal.tab;
         // Shells put whole command lines, arguments and all, into titles and window names.
         let first_word = tab.window_name.split_whitespace().next().unwrap_or_default().to_owned();
-        let (title, window_name) = match shared {
-            true => (tab.title, tab.window_name),
-            false => (look.foreground.name, first_word),
-        };
+        let title = if shared { tab.title } else { look.foreground.name };
+        let window_name = if is_window_shared { tab.window_name } else { first_word };
         Self {
             tty: tab.tty,
             backend,

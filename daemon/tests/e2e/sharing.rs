@@ -33,8 +33,8 @@ fn a_share_does_not_pass_to_the_next_shell_at_that_tty() {
 fn an_unshared_terminal_gives_nothing_away() {
     let world = World::new("");
     let (pane, neighbour, agent) = (world.pane(), world.pane(), world.agent());
-    pane.on("rename-window", &["mysql -phunter2"]);
-    pane.runs(r"printf '\e]2;mysql -phunter2\a'; tail -f /dev/null hunter2", "tail");
+    pane.on("rename-window", &["login hunter2"]);
+    pane.runs(r"printf '\e]2;login hunter2\a'; tail -f /dev/null hunter2", "tail");
     let row = agent.listed(&pane.tty);
     assert_eq!(
         (&row["processes"], &row["state"], &row["busy"]),

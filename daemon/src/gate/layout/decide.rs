@@ -49,6 +49,11 @@ pub fn reasons(deed: &Deed, members: &[Member], replaces: bool) -> Result<Vec<Re
         Change::Restore(_) => {
             Some(format!("This opens terminals in {}, and can run commands in them.", deed.backend))
         }
+        Change::Broadcast if theirs().any(|member| member.joins_broadcast) => Some(
+            "What you type in one of them, passwords too, reaches the others, where agents can \
+             read it. Unsharing one does not stop that."
+                .into(),
+        ),
         Change::Save(_) if replaces => Some("This replaces the arrangement of that name.".into()),
         change => change.profile().map(|_| "A profile can run commands of its own.".into()),
     });

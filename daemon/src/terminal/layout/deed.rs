@@ -82,14 +82,6 @@ impl Change {
             _ => None,
         }
     }
-
-    /// The agent's own text.
-    pub fn name_mut(&mut self) -> Option<&mut String> {
-        match self {
-            Self::Rename(name) | Self::Save(name) | Self::Restore(name) => Some(name),
-            _ => None,
-        }
-    }
 }
 
 impl Deed {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use termgate_proto::reply::{Code, Failure};
@@ -11,7 +12,7 @@ use termgate_proto::reply::{Code, Failure};
 use super::Tmux;
 use super::layout::start;
 use super::pane::Address;
-use super::protocol::{quote, quote_format_literal};
+use super::protocol::{quote, quote_format_literal, unescaped_name};
 use super::server::Server;
 use crate::files;
 use crate::terminal::backend::{self, Tab};
@@ -25,6 +26,8 @@ type Arrangements = BTreeMap<String, Vec<SavedSession>>;
 #[derive(Serialize, Deserialize)]
 struct SavedSession {
     name: String,
+    /// Of the server to start if none is running.
+    socket: PathBuf,
     windows: Vec<SavedWindow>,
 }
 
@@ -94,7 +97,9 @@ impl Tmux {
                 windows.push(self.measure(window).await?);
             }
             let name = session[0].seat.tmux.as_ref().map(|it| it.session.clone());
-            sessions.push(SavedSession { name: name.unwrap_or_default(), windows });
+            let name = unescaped_name(&name.unwrap_or_default());
+            let socket = Address::of(&session[0].terminal.tab).socket.into();
+            sessions.push(SavedSession { name, socket, windows });
         }
         store(folder, name, sessions)
     }
@@ -114,7 +119,7 @@ impl Tmux {
             Ok(SavedPane { title, cwd: terminal.look()?.cwd.unwrap_or_default() })
         };
         Ok(SavedWindow {
-            name: (automatic != "1").then(|| masker.mask(&tab.window_name).into()),
+            name: (automatic != "1").then(|| unescaped_name(&masker.mask(&tab.window_name))),
             width: width.parse().unwrap_or(80),
             height: height.parse().unwrap_or(24),
             layout: layout.into(),
@@ -126,29 +131,40 @@ impl Tmux {
     pub(super) async fn restore(&self, name: &str, folder: &Path) -> Result<Vec<Tab>, Failure> {
         let saved = load(folder)?.remove(name);
         let saved = saved.ok_or_else(|| no_such("arrangement", name, "window_arrange_list"))?;
-        let (server, mut started) = (self.server(&self.neighbour().await?)?, Vec::new());
-        for SavedSession { name, windows } in saved {
-            let is_taken = server.read("list-sessions -F '#{session_name}'").await?.contains(&name);
-            let name = if is_taken {
-                String::new()
-            } else {
-                format!("-s {}", quote_format_literal(&name))
-            };
-            let mut session = None;
-            for window in windows {
-                let command = match &session {
-                    None => {
-                        format!("new-session -d -x {} -y {} {name}", window.width, window.height)
-                    }
-                    Some(session) => format!("new-window -d -t '{session}:'"),
-                };
-                let panes = rebuild(&server, command, window).await?;
-                session = session.or(panes.first().map(|tab| Address::of(tab).session.to_owned()));
-                started.extend(panes);
-            }
-        }
-        Ok(started)
+        let absent = match self.neighbour().await {
+            Ok(tab) => return rebuild_all(&*self.server(&tab)?, saved).await,
+            Err(absent) => absent,
+        };
+        let was_used = |server: &Arc<Server>| saved.iter().any(|it| it.socket == server.socket);
+        let server = self.servers().into_iter().find(was_used).ok_or(absent)?;
+        let placeholder = server.start().await?;
+        let started = rebuild_all(&server, saved).await;
+        // This also ends the connection, which may come before the answer.
+        let _ = server.write(&format!("kill-session -t {placeholder}")).await;
+        started
     }
+}
+
+async fn rebuild_all(server: &Server, saved: Vec<SavedSession>) -> Result<Vec<Tab>, Failure> {
+    let mut started = Vec::new();
+    for SavedSession { name, windows, .. } in saved {
+        let taken = server.read("list-sessions -F '#{session_name}'").await?;
+        let name = match taken.iter().any(|taken| unescaped_name(taken) == name) {
+            true => String::new(),
+            false => format!("-s {}", quote_format_literal(&name)),
+        };
+        let mut session = None;
+        for window in windows {
+            let command = match &session {
+                None => format!("new-session -d -x {} -y {} {name}", window.width, window.height),
+                Some(session) => format!("new-window -d -t '{session}:'"),
+            };
+            let panes = rebuild(server, command, window).await?;
+            session = session.or(panes.first().map(|tab| Address::of(tab).session.to_owned()));
+            started.extend(panes);
+        }
+    }
+    Ok(started)
 }
 
 /// `command` makes the window.

@@ -15,7 +15,16 @@ pub fn quote(text: &str) -> String {
 
 /// For an argument that tmux expands as a format, where `#(…)` would run a command.
 pub fn quote_format_literal(text: &str) -> String {
-    quote(&text.replace('#', "##"))
+    let escape = |piece: &str| {
+        // tmux leaves any number of them alone before a bracket, as the start of a style.
+        if piece.ends_with('[') { piece.into() } else { piece.replace('#', "##") }
+    };
+    quote(&text.split_inclusive(|c| c != '#').map(escape).collect::<String>())
+}
+
+/// A session's or window's name as it was given. tmux reports it with `\` and `$` escaped.
+pub fn unescaped_name(name: &str) -> String {
+    name.split(r"\\").map(|part| part.replace(r"\$", "$")).collect::<Vec<_>>().join(r"\")
 }
 
 /// The pane and the bytes of a `%output` notification.

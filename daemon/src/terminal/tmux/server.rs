@@ -57,6 +57,18 @@ impl Server {
         stream.watch(pane, tap).await.map_err(|error| self.explain(error))
     }
 
+    /// Starts it with one session, which holds it open and is returned for the caller to end.
+    pub async fn start(&self) -> Result<String, Failure> {
+        let session = format!("termgate-{}", uuid::Uuid::new_v4());
+        let mut tmux = self.tmux_with(&FIRST_ARGUMENTS[1..]);
+        tmux.args(["new-session", "-d", "-s", &session, "cat"]);
+        let started = timeout(DEADLINE, tmux.stdout(Stdio::null()).stderr(Stdio::null()).status());
+        match started.await {
+            Ok(Ok(status)) if status.success() => Ok(session),
+            _ => Err(self.not_running()),
+        }
+    }
+
     pub fn is_not_running(failure: &Failure) -> bool {
         failure.code == Code::TerminalNotFound
     }
@@ -110,8 +122,12 @@ impl Server {
     }
 
     fn tmux(&self) -> Command {
+        self.tmux_with(&FIRST_ARGUMENTS)
+    }
+
+    fn tmux_with(&self, first_arguments: &[&str]) -> Command {
         let mut tmux = Command::new("tmux");
-        tmux.args(FIRST_ARGUMENTS).arg(&self.socket).env_remove("TMUX").env_remove("TMUX_PANE");
+        tmux.args(first_arguments).arg(&self.socket).env_remove("TMUX").env_remove("TMUX_PANE");
         // Its own group, so that Ctrl-C on a daemon in the foreground is the daemon's to handle.
         tmux.stdin(Stdio::null()).process_group(0).kill_on_drop(true);
         tmux
@@ -127,6 +143,9 @@ impl Server {
 
     fn explain(&self, error: Error) -> Failure {
         let (what, hint) = match error {
+            Error::Refused(words) if words.contains("no space") => {
+                (format!("answered: {words}"), "Split a larger pane, or open a tab")
+            }
             Error::Refused(words) => (
                 format!("answered: {words}"),
                 "termgate needs tmux 3.2 or later, of the same version as the running server",

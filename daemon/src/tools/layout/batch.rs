@@ -19,6 +19,9 @@ const MAX_STEPS: usize = 50;
 const MAX_SLEEP: Duration = Duration::from_secs(30);
 /// No step starts later, so that the reply comes before a host gives up.
 const TIME_LIMIT: Duration = Duration::from_secs(35);
+/// An omitted id follows these steps, and never the person.
+const MOVE_THE_FOCUS: &[&str] =
+    &["session_focus", "window_focus", "tab_select", "tab_next", "tab_prev"];
 
 pub struct Steps {
     steps: Vec<(String, Step)>,
@@ -83,6 +86,8 @@ pub async fn run(
 ) -> ToolReply {
     let (count, deadline) = (steps.len(), call.began + TIME_LIMIT);
     let (mut results, mut stopped) = (Vec::new(), None);
+    let focused = async || Some(gate.map(None).await.ok()?.focused().ok()?.terminal.id.clone());
+    let mut focus = focused().await;
     for (index, (op, step)) in steps.into_iter().enumerate() {
         let pause = if let Step::Sleep(time) = step { time } else { Duration::ZERO };
         if call.cancelled.is_cancelled() || gate.stopping.is_cancelled() {
@@ -100,7 +105,14 @@ pub async fn run(
                 object(json!({"status": Status::Done}))
             }
             Step::Call(tool, arguments) => {
-                Box::pin(super::call(gate, &part(call, index, tool.name, arguments), tool)).await
+                let call = part(call, index, tool.name, arguments);
+                let reply = Box::pin(super::call(gate, &call, tool, focus.as_ref())).await;
+                let is_replaced = tool.name == "session_restart"
+                    && focus.as_ref().is_some_and(|terminal| !terminal.shell.is_alive());
+                if (MOVE_THE_FOCUS.contains(&tool.name) || is_replaced) && !reply.is_error {
+                    focus = focused().await;
+                }
+                reply
             }
             Step::Invalid(failure) => super::refuse(gate, call, Default::default(), failure),
         };

@@ -7,17 +7,30 @@ use termgate_proto::values::{BackendKind, Tty};
 use super::plan::{Error, Plan};
 use crate::action::Action;
 use crate::gate::Gate;
+use crate::terminal::TerminalId;
 use crate::terminal::layout::{Change, Deed, Map, Pane, Question, Scope, Topic, not_found};
 use crate::tools::given;
 
-pub struct Finder<'a>(pub &'a Gate);
+pub struct Finder<'a> {
+    pub gate: &'a Gate,
+    /// Stands in for the real focus.
+    pub focus: Option<&'a TerminalId>,
+}
 
 impl Finder<'_> {
+    pub async fn map(&self) -> Result<Map, Failure> {
+        let mut map = self.gate.map(None).await?;
+        if let Some(focus) = self.focus {
+            map.panes.iter_mut().for_each(|it| it.seat.is_focused = it.terminal.id == *focus);
+        }
+        Ok(map)
+    }
+
     pub async fn tty(&self, id: Option<args::Id>) -> Result<Tty, Failure> {
         let id = given(id);
         match id.clone().map(Tty::try_from) {
             Some(Ok(tty)) => Ok(tty),
-            _ => Ok(self.0.map(None).await?.session(id.as_deref())?.seat.tty.clone()),
+            _ => Ok(self.map().await?.session(id.as_deref())?.seat.tty.clone()),
         }
     }
 
@@ -31,7 +44,7 @@ impl Finder<'_> {
             return Ok(Plan::One(action(self.tty(id).await?)));
         }
         let mut each: Vec<(String, Action)> = Vec::new();
-        for Pane { seat, shared, .. } in self.0.map(None).await?.panes {
+        for Pane { seat, shared, .. } in self.map().await?.panes {
             if shared && each.iter().all(|(id, _)| *id != seat.session_id) {
                 each.push((seat.session_id, action(seat.tty)));
             }
@@ -46,12 +59,20 @@ impl Finder<'_> {
         if let Some(kind) = named {
             return Ok(kind);
         }
-        let map = self.0.map(None).await?;
+        let map = self.map().await?;
         match map.focused() {
             Ok(pane) => Ok(pane.terminal.kind()),
-            Err(_) if map.faults.is_empty() => self.0.default_backend().await,
+            Err(_) if map.faults.is_empty() => self.gate.default_backend().await,
             Err(failure) => Err(failure),
         }
+    }
+
+    /// With no app open it is tmux, whose arrangements outlast its server.
+    pub async fn keeper(&self, named: Option<BackendKind>) -> Result<Option<BackendKind>, Failure> {
+        Ok(match self.backend(named).await? {
+            BackendKind::Builtin if named.is_none() => Some(BackendKind::Tmux),
+            kind => Some(kind),
+        })
     }
 
     pub async fn about(
@@ -73,11 +94,11 @@ impl Finder<'_> {
         change: Change,
     ) -> Result<Deed, Failure> {
         let backend = self.backend(backend).await?;
-        Ok(self.0.map(Some(backend)).await?.pin(backend, scope, change))
+        Ok(self.gate.map(Some(backend)).await?.pin(backend, scope, change))
     }
 
     pub async fn new_tab(&self, window: Option<String>) -> Result<Deed, Failure> {
-        let map = self.0.map(None).await?;
+        let map = self.map().await?;
         match map.window(window.as_deref()) {
             Ok(Pane { terminal, seat, .. }) => {
                 let change = Change::NewTab { window: Some(seat.window_id.clone()) };
@@ -89,13 +110,13 @@ impl Finder<'_> {
     }
 
     pub async fn session(&self, id: Option<String>, change: Change) -> Result<Action, Failure> {
-        let map = self.0.map(None).await?;
+        let map = self.map().await?;
         let Pane { terminal, seat, .. } = map.session(id.as_deref())?;
         Ok(map.pin(terminal.kind(), Scope::Session(seat.session_id.clone()), change).into())
     }
 
     pub async fn window(&self, id: Option<String>, change: Change) -> Result<Action, Failure> {
-        let map = self.0.map(None).await?;
+        let map = self.map().await?;
         let Pane { terminal, seat, .. } = map.window(id.as_deref())?;
         Ok(map.pin(terminal.kind(), Scope::Window(seat.window_id.clone()), change).into())
     }
@@ -105,7 +126,7 @@ impl Finder<'_> {
         pick: impl FnOnce(&Map) -> Result<&Pane, Failure>,
         change: Change,
     ) -> Result<Action, Failure> {
-        let map = self.0.map(None).await?;
+        let map = self.map().await?;
         let Pane { terminal, seat, .. } = pick(&map)?;
         Ok(map.pin(terminal.kind(), Scope::Tab(seat.tab_id.clone()), change).into())
     }

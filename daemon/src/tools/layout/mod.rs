@@ -14,23 +14,31 @@ use serde_json::{Value, json};
 use termgate_proto::catalogue::{self, Arguments, LayoutArguments, Tier, Tool, Toolset};
 use termgate_proto::reply::{Failure, ToolReply};
 
+use self::finder::Finder;
 use self::plan::Plan;
 use super::{invalid, reply};
 use crate::action::{Action, Effect, Outcome, Standing};
 use crate::audit::Entry;
 use crate::gate::{Call, Gate};
+use crate::terminal::TerminalId;
 use crate::terminal::layout::Deed;
 
 pub fn find(name: &str) -> Option<&'static Tool> {
     catalogue::find(name).filter(|tool| matches!(tool.toolset, Toolset::Layout | Toolset::Tmux))
 }
 
-pub async fn call(gate: &Arc<Gate>, call: &Call, tool: &Tool) -> ToolReply {
+/// `focus` is the terminal that an omitted id stands for, if that has been fixed already.
+pub async fn call(
+    gate: &Arc<Gate>,
+    call: &Call,
+    tool: &Tool,
+    focus: Option<&TerminalId>,
+) -> ToolReply {
     let (tool, arguments) = match admit(gate, call, tool) {
         Ok(admitted) => admitted,
         Err(failure) => return refuse(gate, call, Entry::default(), failure),
     };
-    match plan::of(gate, arguments).await {
+    match plan::of(Finder { gate, focus }, arguments).await {
         Ok(Plan::One(action)) => reply(gate, call, gate.handle(call, &tool, action).await),
         Ok(Plan::Each(actions)) => batch::each(gate, call, &tool, actions).await,
         Ok(Plan::Batch(steps)) => batch::run(gate, call, steps).await,
@@ -53,7 +61,29 @@ fn admit(gate: &Gate, call: &Call, tool: &Tool) -> Result<(Tool, LayoutArguments
         }
         _ => *tool,
     };
-    gate.admit(call, &tool).map(|()| (tool, arguments))
+    gate.admit(call, &tool)?;
+    check_aim(&tool, &call.arguments).map_err(|cause| invalid(tool.name, &cause))?;
+    Ok((tool, arguments))
+}
+
+/// A misspelt or empty id must not send a call to whichever terminal has the focus.
+fn check_aim(tool: &Tool, arguments: &Value) -> Result<(), String> {
+    let schema = (tool.input_schema)();
+    let is_known = |key: &str| schema.get("properties").is_some_and(|all| all.get(key).is_some());
+    let ids = ["session_id", "tab_id", "window_id", "target"];
+    let Some(id) = ids.into_iter().find(|id| is_known(id)) else { return Ok(()) };
+    let mut keys = arguments.as_object().into_iter().flat_map(|all| all.keys());
+    match arguments[id].as_str() {
+        Some("") if tool.tier == Tier::Destructive => Err(format!("{id}: it is empty")),
+        Some("") | None => match keys.find(|key| !is_known(key)) {
+            Some(key) => Err(format!("{key}: there is no such argument; name the place in {id}")),
+            None => Ok(()),
+        },
+        Some(_) if arguments["all_sessions"] == true => {
+            Err(format!("give {id} or all_sessions, not both"))
+        }
+        Some(_) => Ok(()),
+    }
 }
 
 fn refuse(gate: &Gate, call: &Call, subject: Entry, failure: Failure) -> ToolReply {

@@ -10,7 +10,6 @@ use termgate_proto::values::{BackendKind, Tty};
 use super::finder::Finder;
 use super::{batch, keystrokes, target};
 use crate::action::{Action, Operation, Query};
-use crate::gate::Gate;
 use crate::terminal::Input;
 use crate::terminal::layout::{Aspect, Change, Deed, Map, Pane, Question, Scope, Span, Topic};
 use crate::tools::{command_text, given, seconds};
@@ -59,9 +58,8 @@ fn press(tty: Tty, input: Input) -> Action {
     Action::Operation(Operation::Keys { tty, input, timeout: Some(PATIENCE) })
 }
 
-pub async fn of(gate: &Gate, arguments: LayoutArguments) -> Result<Plan, Error> {
+pub async fn of(find: Finder<'_>, arguments: LayoutArguments) -> Result<Plan, Error> {
     use LayoutArguments::*;
-    let find = Finder(gate);
     let ask = |question| Action::Query(Query::Layout(question));
     let inspect = |tty, aspect| Action::Operation(Operation::Inspect { tty, aspect });
     Ok(Plan::One(match arguments {
@@ -71,7 +69,9 @@ pub async fn of(gate: &Gate, arguments: LayoutArguments) -> Result<Plan, Error> 
         AppGetFocus(_) => ask(Question::Focus),
         ListTmuxSessions(_) => ask(Question::TmuxSessions),
         AppVersion(it) => ask(find.about(it.backend, Topic::Version).await?),
-        WindowArrangeList(it) => ask(find.about(it.backend, Topic::Arrangements).await?),
+        WindowArrangeList(it) => {
+            ask(find.about(find.keeper(it.backend).await?, Topic::Arrangements).await?)
+        }
         ProfileList(it) => ask(find.about(it.backend, Topic::Profiles).await?),
         ProfileShow(it) => ask(find.about(it.backend, Topic::Profile(it.name.into())).await?),
         AppTheme(args::AppTheme { value: None, backend }) => {
@@ -89,7 +89,7 @@ pub async fn of(gate: &Gate, arguments: LayoutArguments) -> Result<Plan, Error> 
         }
         ReadTmuxPane(it) => {
             let span = span(&it)?;
-            let map = gate.map(Some(BackendKind::Tmux)).await?;
+            let map = find.gate.map(Some(BackendKind::Tmux)).await?;
             inspect(target::pane(&map, given(it.target).as_deref())?, Aspect::Rows(span))
         }
 
@@ -150,7 +150,7 @@ pub async fn of(gate: &Gate, arguments: LayoutArguments) -> Result<Plan, Error> 
             (None, change) => find.across(it.backend, Scope::Everything, change).await?.into(),
         },
         WindowArrangeRestore(it) => {
-            find.app(it.backend, Change::Restore(it.name.into())).await?.into()
+            find.app(find.keeper(it.backend).await?, Change::Restore(it.name.into())).await?.into()
         }
 
         TabSelect(it) => {
@@ -171,12 +171,12 @@ pub async fn of(gate: &Gate, arguments: LayoutArguments) -> Result<Plan, Error> 
             find.across(it.backend, Scope::Broadcast(Vec::new()), Change::Broadcast).await?.into()
         }
         BroadcastOn(_) => {
-            let map = gate.map(None).await?;
+            let map = find.map().await?;
             let tab = &map.focused()?.seat.tab_id;
             broadcast(&map, map.panes.iter().filter(|pane| pane.seat.tab_id == *tab).collect())?
         }
         BroadcastAdd(it) => {
-            let map = gate.map(None).await?;
+            let map = find.map().await?;
             let group = it.session_ids.into_iter().map(|id| map.session(Some(&String::from(id))));
             broadcast(&map, group.collect::<Result<_, _>>()?)?
         }

@@ -34,7 +34,13 @@ pub fn neighbour(map: &Map, step: isize) -> Result<&Pane, Failure> {
 
 pub fn pane(map: &Map, target: Option<&str>) -> Result<Tty, Failure> {
     let Some(target) = target else { return Ok(map.focused()?.seat.tty.clone()) };
-    let is_it = |pane: &&Pane| pane.seat.tmux.as_ref().is_some_and(|at| names(target, pane, at));
+    let here = map.focused().ok().and_then(|pane| pane.seat.tmux.as_ref());
+    let whole = match (target.chars().next(), here) {
+        (Some(':'), Some(here)) => format!("{}{target}", here.session),
+        (Some('.'), Some(here)) => format!("{}:{target}", here.session),
+        _ => target.into(),
+    };
+    let is_it = |pane: &&Pane| pane.seat.tmux.as_ref().is_some_and(|at| names(&whole, pane, at));
     let mut found: Vec<&Tty> = map.panes.iter().filter(is_it).map(|pane| &pane.seat.tty).collect();
     found.dedup();
     match found[..] {
@@ -51,11 +57,19 @@ pub fn pane(map: &Map, target: Option<&str>) -> Result<Tty, Failure> {
 /// Names can hold `:` and `.`, so the target is compared with each way to name the pane.
 fn names(target: &str, pane: &Pane, at: &TmuxSeat) -> bool {
     let seat = &pane.seat;
-    if target == seat.tty.as_str() || target == at.pane_id {
+    let is_id = |id: &str, name: &str| id.rsplit(':').next() == Some(name);
+    if target == seat.tty.as_str()
+        || target == at.pane_id
+        || seat.is_active && is_id(&seat.tab_id, target)
+    {
         return true;
     }
     // Some versions of tmux turn those two into `_` in a session's name.
-    let is_session = |name: &str| name == at.session || name.replace([':', '.'], "_") == at.session;
+    let is_session = |name: &str| {
+        name == at.session
+            || is_id(&seat.window_id, name)
+            || name.replace([':', '.'], "_") == at.session
+    };
     let is_window = |name: &str| {
         name == at.window_index.to_string()
             || name == pane.tab_name()

@@ -61,3 +61,16 @@ fn repeated_steps_each_act_and_all_sessions_means_the_shared_ones() {
     assert!(each.iter().all(|it| it["session_id"] != desk.tty));
     assert!(!(reply.text + &desk.world.cli_ok(&["log", "--json"])).contains(&token));
 }
+
+#[test]
+fn an_omitted_id_follows_the_batch_and_not_the_person() {
+    let desk = Desk::new("tmux", "sharing = 'all'");
+    let agent = desk.agent();
+    let other = text(&agent.call("tab_new", json!({})).ok()["tty"]);
+    desk.world.save("safety.json", r#"{"allowlist": ["^tmux next-window$"]}"#);
+    let run = |command| json!({"op": "session_run", "command": command, "timeout_seconds": 20});
+    let focus = json!({"op": "session_focus", "session_id": other});
+    let steps = [run("tmux next-window"), run("tty"), focus, run("tty")];
+    let results = agent.call("batch", json!({"operations": steps})).list("results");
+    assert_eq!([1, 3].map(|at| text(&results[at]["result"]["output"])), [&*desk.tty, &other]);
+}

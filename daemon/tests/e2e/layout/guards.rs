@@ -189,3 +189,28 @@ fn keystrokes_are_judged_and_a_pause_stops_changes() {
         agent.call(tool, json!({})).fails("paused", "paused");
     }
 }
+
+#[test]
+fn a_mistaken_id_does_not_mean_the_focused_terminal() {
+    let desk = Desk::new("tmux", "sharing = 'all'");
+    let agent = desk.agent();
+    for (tool, arguments, cause) in [
+        ("session_close", json!({"tty": desk.tty}), "session_id"),
+        ("window_close", json!({"window_id": ""}), "empty"),
+        ("session_run", json!({"command": "pwd", "session_id": "x", "all_sessions": true}), "both"),
+    ] {
+        agent.call(tool, arguments).fails("invalid_arguments", cause);
+    }
+    assert_eq!(sessions(&agent).len(), 1);
+}
+
+#[test]
+fn a_window_is_named_in_full_only_if_all_of_it_is_shared() {
+    let desk = Desk::new("tmux", "sharing = 'all'");
+    let (pane, agent) = (desk.world.pane(), desk.agent());
+    let other = pane.on("split-window", &["-P", "-F#{pane_tty}"]);
+    pane.on("rename-window", &["ssh private"]);
+    assert_eq!(agent.listed(&pane.tty)["windowName"], "ssh private");
+    desk.world.cli_ok(&["unshare", &other]);
+    assert_eq!(agent.listed(&pane.tty)["windowName"], "ssh");
+}

@@ -28,6 +28,9 @@ fn panes_are_found_by_any_name() {
             (&json!(name), &json!("bash"))
         );
     }
+    for target in ["@0", "$0", "$0:0.0", ":0.0", ".0"] {
+        agent.call("read_tmux_pane", json!({"target": target})).ok();
+    }
     for target in ["wo", "work:1", "work:0.1", "work; kill-server"] {
         agent.call("read_tmux_pane", json!({"target": target})).fails("terminal_not_found", target);
     }

@@ -21,7 +21,7 @@ fn a_window_is_split_named_used_saved_closed_and_restored(backend: &'static str)
         reply.ok()["new_session_id"].clone()
     };
     let ids = [first.clone(), split(true), split(false)];
-    let names = ["api: 'one'", "#(touch ran) #{pid}", "-日本; x"];
+    let names = ["api: 'one'", "#(touch ran) #{pid} #[fg=red] ##[", "-日本; x"];
     let steps = ids.iter().zip(names).enumerate().flat_map(|(number, (id, name))| {
         let command = format!("echo pane {number}");
         [
@@ -118,7 +118,7 @@ fn broadcast_carries_none_of_the_agents_input(backend: &'static str) {
     let agent = desk.agent();
     let other = text(&agent.call("session_split", json!({})).ok()["tty"]);
     let broadcasting = || sessions(&agent).iter().filter(|row| row["broadcasts"] == true).count();
-    agent.call("broadcast_on", json!({})).is("done");
+    assert_has(desk.allow(&agent, "broadcast_on", json!({})).0, "passwords too");
     assert_eq!(broadcasting(), 2);
     agent.execute(&desk.tty, "echo one").ran("one", 0);
     agent.call("session_send", json!({"text": "echo tw"})).is("done");
@@ -160,4 +160,22 @@ fn a_script_is_no_prompt_and_can_be_interrupted(backend: &'static str) {
     agent.call("session_interrupt", json!({})).is("done");
     assert_eq!(agent.wait(&id)["exit_code"], 130);
     until("it is at its prompt", || status()["is_at_shell_prompt"] == true);
+}
+
+#[test]
+fn tmuxs_only_session_is_restored_with_its_names() {
+    let desk = Desk::new("tmux", "sharing = 'all'");
+    let agent = desk.agent();
+    let tmux = |arguments: &[&str]| {
+        let mut tmux = desk.world.command("tmux");
+        tmux.arg("-S").arg(desk.world.tmux_socket()).args(arguments).output().unwrap().stdout
+    };
+    tmux(&["rename-session", r"a$b\c", ";", "rename-window", r"d$e\f"]);
+    let names = || String::from_utf8(tmux(&["list-windows", "-a", "-F", "#S #W"])).unwrap();
+    let before = names();
+    agent.call("window_arrange_save", json!({"name": "all"})).is("done");
+    agent.call("window_close", json!({})).is("done");
+    until("the server has gone", || names().is_empty());
+    let restored = desk.allow(&agent, "window_arrange_restore", json!({"name": "all"})).1;
+    assert_eq!((restored.list("sessions").len(), names()), (1, before));
 }
