@@ -45,14 +45,12 @@ pub fn report(report: Report) -> ToolReply {
 }
 
 pub fn arranged(request: &Request, Arranged { sessions, note }: Arranged) -> ToolReply {
-    let mut fields = json!({"status": Status::Done});
+    let mut fields = json!({"status": Status::Done, "sessions": sessions});
     if let [only] = &sessions[..] {
         add_place(&mut fields, only);
         if request.tool == "session_split" {
             fields["new_session_id"] = json!(only.session_id);
         }
-    } else {
-        fields["sessions"] = json!(sessions);
     }
     if let Some(note) = note {
         fields["note"] = note.into();
