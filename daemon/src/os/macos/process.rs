@@ -64,7 +64,8 @@ pub fn children(pid: u32) -> Vec<u32> {
     pids
 }
 
-pub fn arguments(pid: u32) -> Vec<String> {
+/// The count, the program's path, padding, the arguments, then the environment.
+pub(super) fn argument_block(pid: u32) -> Vec<u8> {
     // ARG_MAX. A smaller buffer would be filled with the end of the block, not its start.
     let mut block = vec![0_u8; 1 << 20];
     let mut size = block.len();
@@ -75,7 +76,11 @@ pub fn arguments(pid: u32) -> Vec<String> {
         libc::sysctl(name.as_mut_ptr(), 3, buffer, &mut size, std::ptr::null_mut(), 0) != 0
     };
     block.truncate(if failed { 0 } else { size });
-    // The count, the program's path, padding, the arguments, then the environment.
+    block
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    let block = argument_block(pid);
     let Some((count, strings)) = block.split_first_chunk() else {
         return Vec::new();
     };

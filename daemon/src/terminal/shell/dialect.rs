@@ -48,7 +48,9 @@ impl Dialect {
     /// from a script or from `-c`.
     pub fn of_interactive(process: &Process) -> Option<Self> {
         let dialect = Self::named(&process.name)?;
-        let mut arguments = os::arguments(process.id.pid).into_iter().skip(1);
+        let mut arguments = os::arguments(process.id.pid).into_iter();
+        // For a moment during an exec, a process has its new name and no arguments at all.
+        arguments.next()?;
         while let Some(argument) = arguments.next() {
             match argument.as_str() {
                 "--rcfile" | "--init-file" | "--init-command" | "-o" | "+o" | "-O" | "+O" => {

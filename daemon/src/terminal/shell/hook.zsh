@@ -45,6 +45,8 @@ TRAPURG() {
     __termgate_install
     if ! zle || [[ $CONTEXT != (start|cont) ]]; then
         __termgate_tell busy
+    elif (( PENDING + KEYS_QUEUED_COUNT )); then
+        __termgate_tell drawing
     elif [[ -n $PREBUFFER$BUFFER ]]; then
         __termgate_quote "$PREBUFFER$BUFFER"
         if [[ -z $RBUFFER ]] && __termgate_takes_text; then

@@ -175,9 +175,9 @@ impl Shell<'_> {
         };
         let by_key = matches!(question, Question::Key);
         let (deadline, backoff) = (Instant::now() + PROMPT_PATIENCE, poll::Backoff::new());
-        // fish looks ready while it draws its prompt, so the first question may be answered late,
-        // and ahead of what the person typed in the meantime.
-        let mut needs_confirming = self.dialect == Dialect::Fish;
+        // fish and zsh look ready while they draw a prompt, so the first question may be answered
+        // late, and ahead of what the person typed in the meantime.
+        let mut needs_confirming = self.dialect != Dialect::Bash;
         loop {
             let channel = self.arm(mode)?;
             // A key waits its turn behind the person's. A signal does not.
