@@ -78,9 +78,24 @@ pub fn signal_group(group: u32, signal: Signal) -> io::Result<()> {
 
 /// Makes the command start a session of its own, out of reach of its parent's terminal.
 pub fn detach(command: &mut Command) {
-    // SAFETY: between fork and exec the closure makes one system call, which is
+    // SAFETY: between fork and exec the closure makes only system calls that are
     // async-signal-safe, and allocates nothing.
     unsafe {
-        command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+        command.pre_exec(|| heed_signals().and(Ok(rustix::process::setsid().map(drop)?)));
     }
+}
+
+/// A command for a PTY, in which Ctrl-C and a hang-up work however the daemon was started.
+pub fn pty_command(program: impl AsRef<std::ffi::OsStr>) -> pty_process::Command {
+    // SAFETY: as in `detach`.
+    unsafe { pty_process::Command::new(program).pre_exec(heed_signals) }
+}
+
+/// `nohup` and a script's `&` ignore these, and every descendant would inherit that.
+fn heed_signals() -> io::Result<()> {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGTSTP] {
+        // SAFETY: the default action runs no code of ours.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    Ok(())
 }

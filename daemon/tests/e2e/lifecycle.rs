@@ -107,3 +107,14 @@ fn the_hosts_secrets_do_not_reach_the_daemon() {
     let umask = world.command("sh").args(["-c", "umask"]).output().unwrap().stdout;
     agent.wait(&id).ran(&format!("unset {}", String::from_utf8(umask).unwrap().trim()), 0);
 }
+
+#[test]
+fn signals_that_the_host_ignores_still_work_in_terminals_and_commands() {
+    let world = World::new("");
+    world.save("safety.json", r#"{"allowlist": ["^sh quit$"]}"#);
+    world.write("quit", "ulimit -c 0; kill -QUIT $$; echo survived");
+    let host = "trap '' QUIT; exec termgate-mcp --allow interact";
+    let agent = Agent::start(world.command("sh").args(["-c", host]));
+    assert_eq!(agent.execute(&agent.new_tab("builtin"), "sh quit")["exit_code"], 131);
+    assert_eq!(agent.run("sh quit")["stdout"], "");
+}

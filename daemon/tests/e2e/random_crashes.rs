@@ -53,9 +53,11 @@ fn settle(world: &World, agent: &Agent, id: &str, approve: bool) -> String {
         }
         let reply = agent.call("pending_wait", json!({"id": id, "timeout_seconds": 1}));
         match reply["status"].as_str() {
+            // A shim gives up on a call after five crashes in a row.
+            _ if reply["error"]["code"] == "daemon_unavailable" => {}
             Some("pending" | "running") => {}
-            Some(status) => return status.into(),
-            None => assert_eq!(reply["error"]["code"], "daemon_unavailable", "{reply:#?}"),
+            Some(status @ ("done" | "denied" | "interrupted")) => return status.into(),
+            _ => panic!("{reply:#?}"),
         }
     }
 }

@@ -68,7 +68,7 @@ impl Builtin {
         let is_zsh = self.shell.file_name().and_then(|name| Dialect::named(name.to_str()?))
             == Some(Dialect::Zsh);
         let shell = crate::os::disclaimed(&self.shell);
-        let child = pty_process::Command::new(&shell[0])
+        let child = crate::os::pty_command(&shell[0])
             .args(&shell[1..])
             .arg("-l")
             .env_clear()
