@@ -29,6 +29,8 @@ use crate::os::{self, ProcessId, Signal};
 const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
 /// Some prompts run git and more.
 const PROMPT_PATIENCE: Duration = Duration::from_secs(10);
+/// Only a prompt whose last line is empty takes all of this.
+const REDRAW_PATIENCE: Duration = Duration::from_millis(300);
 /// A screen unchanged for this long has been drawn.
 const STILL: Duration = Duration::from_millis(40);
 
@@ -160,6 +162,7 @@ impl Shell<'_> {
                 "Call terminal_read to see it, or use terminal_new_tab",
             )),
             _ => {
+                self.await_redraw().await;
                 let screen = self.terminal.screen(Some(0)).await?;
                 self.terminal.set_bare_prompt(&screen);
                 Ok(screen.left_of_last_line().into())
@@ -205,6 +208,18 @@ impl Shell<'_> {
                 self.await_prompt().await?;
                 return Ok((answer, channel.quoted_line()));
             }
+            backoff.pause().await;
+        }
+    }
+
+    /// bash erases its prompt to run a binding, and draws it again a moment after it is ready.
+    async fn await_redraw(&self) {
+        let (began, backoff) = (Instant::now(), poll::Backoff::new());
+        while self.dialect == Dialect::Bash
+            && self.can_be_asked()
+            && began.elapsed() < REDRAW_PATIENCE
+            && self.terminal.refreshed().await.is_ok_and(|now| now.tab.cursor_column == Some(0))
+        {
             backoff.pause().await;
         }
     }
