@@ -217,6 +217,7 @@ fn doctor_live_runs_the_suite_in_windows_of_its_own() {
     let world = World::new(ON);
     let mac = Mac::new(&world);
     let (tty, _agent) = (mac.person_opens("window"), world.agent());
+    world.daemon_pid();
     let before = mac.screen(&tty);
     let shown =
         world.person_runs("termgate doctor --live text | grep Terminal.app,").sees("\nexit=");
