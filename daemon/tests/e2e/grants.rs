@@ -147,6 +147,7 @@ fn the_persons_own_rule_beats_a_grant_and_the_log_names_it() {
 fn review_answers_each_request_with_a_key() {
     let world = World::new("sharing = 'all'");
     let (pane, agent) = (project(&world), world.agent());
+    world.daemon_pid();
     let person = world.person_runs("termgate review");
     person.sees("Waiting for requests");
     let ask = |command: &str, questions: usize| {

@@ -23,6 +23,7 @@ fn the_first_use_asks_once_and_the_share_lasts() {
 fn a_share_does_not_pass_to_the_next_shell_at_that_tty() {
     let world = World::new("");
     let (pane, agent) = (world.pane(), world.agent());
+    world.daemon_pid();
     world.person_runs(&format!("termgate share {}", pane.tty)).sees("exit=0");
     agent.read(&pane.tty).is("done");
     pane.on("respawn-pane", &["-k"]);
