@@ -9,12 +9,11 @@ use termgate_proto::reply::{Code, Failure};
 use super::pane::{Address, Format};
 use super::protocol::{quote, quote_format_literal};
 use super::server::Server;
-use super::{Tmux, arrangement};
+use super::{Tmux, arrangement, zsh_options};
 use crate::terminal::backend::{self, Backend, Opened, Opening, Tab};
 use crate::terminal::layout::{
     Change, Deed, Fact, Layout, Pane, Rows, Scope, Seat, TmuxSeat, Topic, cannot,
 };
-use crate::terminal::shell::Dialect;
 
 /// The session's name comes last, since it may hold spaces.
 const SEAT: &str = "#{pane_tty} #{session_id} #{window_id} #{pane_id} #{window_index} \
@@ -191,12 +190,7 @@ impl Layout for Tmux {
             // Variables given here would stay with the session, for the person's later panes too.
             _ => return start(&server, "new-session -d", &cwd).await.map(Opened::from),
         };
-        let shell =
-            format!("display-message -p -t {pane} '#{{b:default-shell}}#{{default-command}}'");
-        let is_zsh = Dialect::named(&server.read(&shell).await?.concat()) == Some(Dialect::Zsh);
-        let variables: String = (opening.zsh_environment.iter().filter(|_| is_zsh))
-            .map(|(name, value)| format!(" -e {}", quote(&format!("{name}={value}"))))
-            .collect();
+        let variables = zsh_options(&server, pane, opening).await?;
         start(&server, &(command + &variables), &cwd).await.map(Opened::from)
     }
 

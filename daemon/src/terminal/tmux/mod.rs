@@ -110,6 +110,16 @@ fn sockets_in_default_folder() -> Vec<PathBuf> {
     sockets
 }
 
+/// The `-e` options for a new pane beside `target`. There are none unless it will run zsh.
+async fn zsh_options(server: &Server, target: &str, opening: &Opening) -> Result<String, Failure> {
+    let shell =
+        format!("display-message -p -t {target} '#{{b:default-shell}}#{{default-command}}'");
+    let is_zsh = Dialect::named(&server.read(&shell).await?.concat()) == Some(Dialect::Zsh);
+    Ok((opening.zsh_environment.iter().filter(|_| is_zsh))
+        .map(|(name, value)| format!(" -e {}", quote(&format!("{name}={value}"))))
+        .collect())
+}
+
 #[async_trait]
 impl Backend for Tmux {
     fn kind(&self) -> BackendKind {
@@ -194,13 +204,7 @@ impl Backend for Tmux {
         };
         let (server, format) = (self.server(&neighbour)?, Format::new());
         let session = Address::of(&neighbour).session;
-        let shell = format!(
-            "display-message -p -t '{session}:' '#{{b:default-shell}}#{{default-command}}'"
-        );
-        let is_zsh = Dialect::named(&server.read(&shell).await?.concat()) == Some(Dialect::Zsh);
-        let variables: String = (opening.zsh_environment.iter().filter(|_| is_zsh))
-            .map(|(name, value)| format!(" -e {}", quote(&format!("{name}={value}"))))
-            .collect();
+        let variables = zsh_options(&server, &format!("'{session}:'"), opening).await?;
         let command = format!(
             "new-window -d -P -t '{session}:'{variables} -c {} {}",
             quote_format_literal(&opening.cwd.to_string_lossy()),
