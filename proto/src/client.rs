@@ -24,7 +24,7 @@ pub async fn connect(socket: &Path, role: Role) -> Result<Option<Connection>, Fa
         return Ok(None);
     };
     let (reader, mut writer) = stream.into_split();
-    let mut reader = BufReader::new(reader);
+    let mut reader = BufReader::with_capacity(64 << 10, reader);
     let greeting = frame::read::<Greeting>(&mut reader, frame::MAX_TO_DAEMON);
     let greeting = match tokio::time::timeout(GREETING_DEADLINE, greeting).await {
         Ok(Ok(greeting)) => greeting,

@@ -78,6 +78,8 @@ class Termgate(Server):
         self.settings.mkdir(0o700)
         # The only setting that is changed, since nobody is there to share a pane.
         (self.settings / "config.toml").write_text('sharing = "all"\n')
+        # So that the daemon keeps up its menu, as on a desktop.
+        self.world.start_session_bus()
         self.world.cleanup.callback(self.cli, "stop")
 
     def cli(self, *arguments: str) -> str:
@@ -123,7 +125,9 @@ class TmuxMcpRs(Server):
         sessions = self.client.call("list-sessions")
         answer, panes = sessions, []
         for session in sessions.fields["sessions"]:
-            for window in self.client.call("list-windows", sessionId=session["id"]).fields["windows"]:
+            for window in self.client.call("list-windows", sessionId=session["id"]).fields[
+                "windows"
+            ]:
                 answer = self.client.call("list-panes", windowId=window["id"])
                 panes += [pane["id"] for pane in answer.fields["panes"]]
         return Timed(panes, sessions.sent, answer.heard)

@@ -58,10 +58,14 @@ class Floor(Contender):
         while not (end := ENDED.search(text)):
             line = self.pipes[1].readline().decode()
             if line.startswith(start):
-                text += re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), line[len(start) : -1])
+                text += re.sub(
+                    r"\\(\d{3})", lambda code: chr(int(code[1], 8)), line[len(start) : -1]
+                )
         return Timed(Ran(text, int(end[1])), sent, time.time())
 
     def run(self, command: str) -> Timed[Ran]:
         sent, environment = time.time(), self.world.environment
-        ran = subprocess.run(["bash", "-c", command], env=environment, capture_output=True, check=False)
+        ran = subprocess.run(
+            ["bash", "-c", command], env=environment, capture_output=True, check=False
+        )
         return Timed(Ran(ran.stdout.decode(), ran.returncode), sent, time.time())

@@ -72,7 +72,9 @@ def rules(termgate: Termgate, count: int) -> Trials:
 
     def judge() -> float:
         command = f"tool{count - 1} build"
-        answer = termgate.client.call("terminal_execute", tty=shell.tty, command=command, dry_run=True)
+        answer = termgate.client.call(
+            "terminal_execute", tty=shell.tty, command=command, dry_run=True
+        )
         check(answer.fields["matchedPattern"] == patterns[-1]["pattern"], answer)
         return answer.seconds
 
@@ -95,8 +97,12 @@ def report(programs: Path, rounds: int) -> None:
     print("| Size | Work | Median ms | At ten times the size | Ratio |\n|---|---|---|---|---|")
     for what, usual, build in SIZES:
         with ExitStack() as cleanup:
-            small, large = (build(Termgate(cleanup, programs), size) for size in (usual, 10 * usual))
+            small, large = (
+                build(Termgate(cleanup, programs), size) for size in (usual, 10 * usual)
+            )
             for title in small:
                 times = work.medians({1: small[title], 10: large[title]}, rounds)
-                cells = f"{times[1] * 1000:.2f} | {times[10] * 1000:.2f} | {times[10] / times[1]:.1f}×"
+                cells = (
+                    f"{times[1] * 1000:.2f} | {times[10] * 1000:.2f} | {times[10] / times[1]:.1f}×"
+                )
                 print(f"| {usual:,} {what} | {title} | {cells} |", flush=True)

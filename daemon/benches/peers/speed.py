@@ -56,9 +56,18 @@ def report(cleanup: ExitStack, programs: Path, peers: Path, rounds: int) -> None
     row("`run_command` of `echo hi`", headless, lambda who: work.echo(who.run), lmstudio, 0.8)
     for who in with_panes:
         who.world.fill(50)
-    row("List 50 panes in 50 windows", with_panes, work.list_panes, libtmux, 0.15, max(1, rounds // 2))
+    row(
+        "List 50 panes in 50 windows",
+        with_panes,
+        work.list_panes,
+        libtmux,
+        0.15,
+        max(1, rounds // 2),
+    )
 
-    print(f"\n| | {' | '.join(who.name for who in servers)} |\n" + "|---" * (len(servers) + 1) + "|")
+    print(
+        f"\n| | {' | '.join(who.name for who in servers)} |\n" + "|---" * (len(servers) + 1) + "|"
+    )
     lists = [f"{who.client.request('tools/list', {}).size / 1000:.1f}" for who in servers]
     print(f"| `tools/list`, KB | {' | '.join(lists)} |")
     memory = [f"{resident_mb(who.client.process.pid):.1f}" for who in servers]

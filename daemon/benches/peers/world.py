@@ -35,13 +35,24 @@ class World:
             "SHELL": "/bin/bash",
             "TMUX_TMPDIR": str(self.home),
             "TERMGATE_HOME": str(self.home / "termgate"),
-            "DBUS_SESSION_BUS_ADDRESS": f"unix:path={self.home}/no-bus",
+            "DBUS_SESSION_BUS_ADDRESS": f"unix:path={self.home}/bus",
             "FASTMCP_CHECK_FOR_UPDATES": "off",
         }
         (self.home / "bashrc").write_text(f"PS1='{PROMPT} '; HISTFILE=\n")
         (self.home / "tmux.conf").write_text("set -g history-limit 200000\n")
         self.panes: list[Pane] = []
         cleanup.callback(lambda: self.panes and self.tmux("kill-server"))
+
+    def start_session_bus(self) -> None:
+        address = self.environment["DBUS_SESSION_BUS_ADDRESS"]
+        command = ["dbus-daemon", "--session", f"--address={address}", "--print-address"]
+        bus = subprocess.Popen(
+            command, env=self.environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        self.cleanup.enter_context(bus)
+        self.cleanup.callback(bus.terminate)
+        assert bus.stdout
+        bus.stdout.readline()
 
     def tmux_command(self) -> list[str]:
         return ["tmux", "-u", "-f", str(self.home / "tmux.conf"), "-S", self.socket]

@@ -13,29 +13,30 @@ use crate::audit::{Entry, Event};
 const MAX_TICKETS: usize = 500;
 const MAX_BYTES: usize = 16 << 20;
 
-/// Oldest first.
+/// Oldest first, each with the size of its output.
 #[derive(Default)]
-pub struct Ended(Mutex<VecDeque<Arc<Ticket>>>);
+pub struct Ended(Mutex<VecDeque<(usize, Arc<Ticket>)>>);
 
 impl Ended {
     pub fn keep(&self, ticket: Arc<Ticket>) {
-        let bytes = |ticket: &Arc<Ticket>| match &*ticket.phase.borrow() {
+        let bytes = match &*ticket.phase.borrow() {
             Phase::Ended(Ok(effect)) => effect.output_bytes(),
             _ => 0,
         };
         let mut tickets = self.0.lock();
-        tickets.extend(Some(ticket).filter(|ticket| bytes(ticket) > 0));
-        while tickets.len() > MAX_TICKETS || tickets.iter().map(bytes).sum::<usize>() > MAX_BYTES {
-            tickets.pop_front();
+        tickets.extend((bytes > 0).then_some((bytes, ticket)));
+        let mut total: usize = tickets.iter().map(|(bytes, _)| bytes).sum();
+        while tickets.len() > MAX_TICKETS || total > MAX_BYTES {
+            total -= tickets.pop_front().map_or(total, |(bytes, _)| bytes);
         }
     }
 
     pub fn find(&self, id: RequestId) -> Option<Arc<Ticket>> {
-        self.0.lock().iter().rev().find(|ticket| ticket.request.id == id).cloned()
+        self.0.lock().iter().map(|(_, it)| it).rfind(|ticket| ticket.request.id == id).cloned()
     }
 
     pub fn forget(&self, is_unwanted: impl Fn(&Request) -> bool) {
-        self.0.lock().retain(|ticket| !is_unwanted(&ticket.request));
+        self.0.lock().retain(|(_, ticket)| !is_unwanted(&ticket.request));
     }
 }
 

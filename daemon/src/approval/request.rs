@@ -115,7 +115,9 @@ impl Request {
         // A verdict quotes parts cut short, where a secret's shape may be lost.
         let kept = Self { verdict: None, ..self.clone() };
         let mut kept = masker.mask_stored(&kept).unwrap_or(kept);
-        if let Some(target) = kept.target.as_mut().filter(|_| self.holds_secret(masker)) {
+        if let Some(target) =
+            kept.target.as_mut().filter(|it| !it.draft.text.is_empty() && self.holds_secret(masker))
+        {
             target.draft = Draft::default();
         }
         kept

@@ -78,6 +78,7 @@ impl Evidence {
         if let Scene::Command { output, .. } = scene {
             section(&mut text, OUTPUT, &kept(&masker, output, MAX_TEXT));
         }
+        let mut picture = None;
         match scene {
             Scene::Streams { stdin, stdout, stderr } => {
                 let masker = masker.for_pipe();
@@ -94,22 +95,21 @@ impl Evidence {
                 section(&mut text, "After", &after);
                 let is_new = diff(&mut text, &before, &after);
                 if config.pictures {
-                    let picture = Picture::of(&entry, after.iter().map(String::as_str).zip(is_new));
-                    // In a flood, the text is evidence enough.
-                    let _ = self.pictures.try_send((format!("{stem}.png"), picture));
+                    picture =
+                        Some(Picture::of(&entry, after.iter().map(String::as_str).zip(is_new)));
                 }
             }
         }
-        if !config.evidence {
-            return None;
+        let path = config.evidence.then(|| {
+            let (vault, name) = (Vault::of(self.store.folder()), format!("{stem}.txt"));
+            let path = vault.put(&self.store, &name, text.as_bytes());
+            path.inspect_err(|error| tracing::warn!("cannot write evidence: {error:#}")).ok()
+        });
+        if let Some(picture) = picture {
+            // In a flood, the text is evidence enough.
+            let _ = self.pictures.try_send((format!("{stem}.png"), picture));
         }
-        let path = Vault::of(self.store.folder()).put(
-            &self.store,
-            &format!("{stem}.txt"),
-            text.as_bytes(),
-        );
-        let path = path.inspect_err(|error| tracing::warn!("cannot write evidence: {error:#}"));
-        path.ok().map(|path| path.to_string_lossy().into())
+        path.flatten().map(|path| path.to_string_lossy().into())
     }
 }
 

@@ -14,7 +14,7 @@ use crate::action::Operation;
 use crate::approval::{Held, Place, Reason, Request};
 use crate::host::Host;
 use crate::policy::{Change, Circumstances, Scope, Syntax, Verdict};
-use crate::terminal::{Look, Plan, State, TerminalId};
+use crate::terminal::{Look, Plan, State};
 
 /// An operation that was not refused. With no `reasons`, it is cleared to go ahead.
 pub struct Case {
@@ -101,10 +101,6 @@ impl Gate {
         }
     }
 
-    pub(super) fn access(&self, terminal: &TerminalId) -> Result<Access, Failure> {
-        Ok(decide::access(self.settings.config().sharing, self.share_of(terminal)?))
-    }
-
     /// With no `look`, or none at a shell's prompt, it is read as bash.
     pub(super) fn judge(&self, command: &str, look: Option<&Look>, grants: &[Scope]) -> Verdict {
         let syntax = look.and_then(|look| look.shell).map_or(Syntax::Bash, Into::into);
@@ -129,7 +125,7 @@ impl Gate {
     }
 
     pub(super) fn check_pause(&self, operation: &Operation) -> Result<(), Failure> {
-        decide::check_pause(operation, self.store.transact(|tx| tx.is_paused())?)
+        decide::check_pause(operation.writes() && self.store.transact(|tx| tx.is_paused())?)
     }
 
     fn decide(

@@ -72,8 +72,8 @@ pub fn check_tier(tool: &Tool, host_tier: Tier, config: &Config) -> Result<(), F
     Ok(())
 }
 
-pub fn check_pause(operation: &Operation, paused: bool) -> Result<(), Failure> {
-    if paused && operation.writes() {
+pub fn check_pause(paused: bool) -> Result<(), Failure> {
+    if paused {
         let hint = "Only the person can resume it, from its menu or with `termgate resume`";
         return Err(Failure::new(Code::Paused, "termgate is paused, and changes nothing", hint));
     }

@@ -20,6 +20,7 @@ mod query;
 mod record;
 mod rehearsal;
 mod scene;
+mod sharing;
 mod twin;
 mod typing;
 
@@ -47,7 +48,8 @@ pub use self::presence::Visitor;
 pub use self::rehearsal::Rehearsal;
 use crate::action::{Action, Effect, Operation, Outcome, Standing};
 use crate::approval::{self, Queue, Request, Ticket};
-use crate::audit::{Entry, Event, Evidence};
+use crate::audit::chain::Tip;
+use crate::audit::{Digest, Entry, Event, Evidence};
 use crate::host::Host;
 use crate::process::Processes;
 use crate::settings::Settings;
@@ -64,6 +66,10 @@ pub struct Gate {
     evidence: Evidence,
     terminals: Terminals,
     processes: Processes,
+    /// The person's two files, as the log last heard of them.
+    noted_files: Mutex<Option<[Digest; 2]>>,
+    /// What the menu shows of the log, and where the log then ended.
+    recent: Mutex<(Option<Tip>, Vec<Entry>)>,
     pub shims: headless::Shims,
     pub presence: presence::Presence,
     /// Fires when something that the menu shows may have changed.
@@ -111,6 +117,8 @@ impl Gate {
             evidence: Evidence::open(store.clone()),
             processes: Processes::recover(store.clone())?,
             shims: headless::Shims::default(),
+            noted_files: Mutex::default(),
+            recent: Mutex::default(),
             settings,
             store,
             terminals,

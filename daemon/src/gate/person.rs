@@ -59,11 +59,11 @@ impl Gate {
 
     /// Lists the terminals last seen; [`Gate::look_for_terminals`] brings those up to date.
     pub fn overview(&self) -> Result<Overview, Failure> {
-        let mut terminals = Vec::new();
-        for terminal in self.terminals.last_seen() {
+        let (seen, mut terminals) = (self.terminals.last_seen(), Vec::new());
+        for (access, terminal) in self.accesses(&seen)?.into_iter().zip(seen) {
             terminals.push(TerminalView {
                 backend: terminal.kind(),
-                shared: self.access(&terminal.id)? == Access::Shared,
+                shared: access == Access::Shared,
                 pid: terminal.id.shell.pid,
                 tty: terminal.id.tty,
                 name: terminal.tab.name,

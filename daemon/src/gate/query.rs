@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use termgate_proto::reply::{Code, Failure};
 
-use super::decide::{self, Access};
+use super::decide::Access;
 use super::{Alert, Call, Gate};
 use crate::action::{Listed, Outcome, Query};
 use crate::approval::{self, Place, Ticket};
 use crate::audit::Decider;
+use crate::terminal::{Look, Terminal};
 
 const REMINDER_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -17,18 +19,17 @@ impl Gate {
     pub(super) async fn answer(&self, call: &Call, query: Query) -> Result<Outcome, Failure> {
         Ok(match query {
             Query::Terminals => {
-                let (terminals, faults) = self.terminals.list().await;
+                let (terminals, faults) = self.terminals.list_and_look().await;
                 call.warnings.lock().extend(faults);
-                self.changed.send_replace(());
-                let sharing = self.settings.config().sharing;
-                let mut listed = Vec::new();
-                for terminal in terminals {
-                    let Ok(look) = terminal.look() else { continue };
-                    let access = decide::access(sharing, self.share_of(&terminal.id)?);
-                    let state = terminal.listed_state(&look).await;
-                    listed.push(Listed { terminal, look, state, shared: access == Access::Shared });
+                if self.terminals.take_news() {
+                    self.changed.send_replace(());
                 }
-                Outcome::Terminals(listed)
+                let accesses = self.accesses(terminals.iter().map(|(terminal, _)| terminal))?;
+                let row = async |(access, (terminal, look)): (Access, (Terminal, Look))| {
+                    let state = terminal.listed_state(&look).await;
+                    Listed { terminal, look, state, shared: access == Access::Shared }
+                };
+                Outcome::Terminals(join_all(accesses.into_iter().zip(terminals).map(row)).await)
             }
             Query::Judge { tty, command } => {
                 // As in macos-terminal-mcp, a dry run needs no such terminal to exist.

@@ -13,6 +13,7 @@ use crate::action::{Action, Outcome, Query};
 use crate::approval::Request;
 use crate::audit::{self, Digest, Entry, Event, Filter, Logged};
 use crate::mask::Masker;
+use crate::terminal::Terminal;
 
 /// What a call is about.
 pub fn subject(action: &Action) -> Entry {
@@ -52,7 +53,8 @@ impl Gate {
         subject: Entry,
         outcome: Result<&Outcome, &Failure>,
     ) -> Result<(), Failure> {
-        let look = subject.tty.as_ref().and_then(|tty| self.terminals.glance(tty));
+        let terminal = subject.tty.as_ref().and_then(|tty| self.terminals.last_at(tty));
+        let look = || terminal.as_ref()?.look().ok();
         let verdict = match outcome {
             Ok(Outcome::Verdict(verdict)) => Some(verdict.clone()),
             // Keys are logged as they were sent, and only the refusal says what they came to.
@@ -61,7 +63,7 @@ impl Gate {
             {
                 None
             }
-            _ => subject.command.as_ref().map(|command| self.judge(command, look.as_ref(), &[])),
+            _ => subject.command.as_ref().map(|command| self.judge(command, look().as_ref(), &[])),
         };
         let Entry { timestamp, tool, .. } = Entry::new(&call.tool, Event::Success);
         let mut entry = Entry {
@@ -70,12 +72,12 @@ impl Gate {
             host: Some(call.host.to_string()),
             connection: Some(call.connection()),
             arguments: Some(call.arguments.clone()),
-            shell: subject
-                .tty
-                .as_ref()
-                .and_then(|tty| self.terminals.last_at(tty))
-                .map(|it| it.id.shell),
-            cwd: look.and_then(|look| look.cwd),
+            shell: terminal.as_ref().map(|it| it.id.shell),
+            cwd: match outcome {
+                // The terminal was looked at a moment ago.
+                Ok(Outcome::Text(_)) => terminal.as_ref().and_then(Terminal::last_folder),
+                _ => look().and_then(|look| look.cwd),
+            },
             duration_ms: Some(call.began.elapsed().as_millis() as u64),
             read: match outcome {
                 Ok(Outcome::Text(reading)) => Some(Digest::of(&reading.text)),
@@ -102,8 +104,11 @@ impl Gate {
 
     /// Logs a change to either of the person's files, however it was made.
     pub fn note_edited_files(&self) -> Result<(), Failure> {
-        let [policy, config] =
-            ["safety.json", "config.toml"].map(|name| Digest::of(self.settings.text(name)));
+        let mut noted = self.noted_files.lock();
+        let digests @ [policy, config] = self.settings.digests();
+        if *noted == Some(digests) {
+            return Ok(());
+        }
         let version = |digest: Digest| {
             digest.sha256.0.first_chunk().map_or(0, |bytes| i64::from_le_bytes(*bytes))
         };
@@ -137,7 +142,9 @@ impl Gate {
                 log("config_changed", json!({"file": "config.toml", "now": config}))?;
             }
             Ok(())
-        })
+        })?;
+        *noted = Some(digests);
+        Ok(())
     }
 
     /// An unattended host may answer or remind of its own headless requests only.
@@ -191,9 +198,14 @@ impl Gate {
             );
             !is_step && !entry.dry_run && (entry.command.is_some() || entry.evidence.is_some())
         };
-        let entries =
-            self.store.log_tail(&Filter::default(), SEARCHED, |_| true).unwrap_or_default();
-        entries.into_iter().rev().map(|logged| logged.entry).filter(is_news).take(10).collect()
+        // The menu asks every few seconds, and the log has seldom grown.
+        let (tip, mut recent) = (self.store.transact(|tx| tx.tip()).ok(), self.recent.lock());
+        if recent.0 != tip {
+            let log = self.store.log_tail(&Filter::default(), SEARCHED, |_| true);
+            let entries = log.into_iter().flatten().rev().map(|logged| logged.entry);
+            *recent = (tip, entries.filter(is_news).take(10).collect());
+        }
+        recent.1.clone()
     }
 
     pub async fn write_report(&self) -> anyhow::Result<PathBuf> {

@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 use super::flat::GLANCE;
 use super::{Found, looks, regex};
 
-static RUN: LazyLock<Regex> = LazyLock::new(|| regex("[A-Za-z0-9+/]{16,}={0,2}"));
+const SHORTEST_RUN: usize = 16;
 static ARMOUR: LazyLock<Regex> = LazyLock::new(|| regex("(?:BEGIN|END) [A-Z0-9 ]{3,40}-"));
 /// How PKCS #1, PKCS #8, SEC 1 and OpenSSH keys start, and a PEM key encoded once more.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,9 +26,9 @@ static SHORT_ROW: LazyLock<Regex> =
 
 pub fn find(text: &str, found: &mut Found) {
     let bytes = text.as_bytes();
-    let runs = RUN.find_iter(bytes).map(|run| {
-        let is_escape = run.start() > 0 && bytes[run.start() - 1] == b'\\';
-        run.start() + usize::from(is_escape)..run.end()
+    let runs = runs(bytes).map(|run| {
+        let is_escape = run.start > 0 && bytes[run.start - 1] == b'\\';
+        run.start + usize::from(is_escape)..run.end
     });
     let mut block: Vec<Range<usize>> = Vec::new();
     for run in runs.filter(|run| is_encoded(&bytes[run.clone()])) {
@@ -51,6 +51,23 @@ pub fn find(text: &str, found: &mut Found) {
             found.secrets.push(bytes.len() - begun..bytes.len());
         }
     }
+}
+
+/// Base64 with its padding. Looking back from where a run would have to reach passes over most
+/// bytes of ordinary text, all of which a regex would read.
+fn runs(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        while let Some(gap) =
+            bytes.get(start..start + SHORTEST_RUN)?.iter().rposition(|it| !is_digit(it))
+        {
+            start += gap + 1;
+        }
+        let end = start + bytes[start..].iter().take_while(|byte| is_digit(byte)).count();
+        let end = end + bytes[end..].iter().take(2).take_while(|&&byte| byte == b'=').count();
+        Some(std::mem::replace(&mut start, end)..end)
+    })
 }
 
 fn judge(bytes: &[u8], block: &[Range<usize>], found: &mut Found) {
@@ -135,4 +152,14 @@ fn is_base64(byte: u8) -> bool {
 
 fn newlines(text: &[u8]) -> usize {
     text.iter().filter(|&&byte| byte == b'\n').count()
+}
+
+#[test]
+fn runs_are_those_that_their_pattern_finds() {
+    let (pattern, mut random) = (regex("[A-Za-z0-9+/]{16,}={0,2}"), fastrand::Rng::with_seed(1));
+    let mut piece = || ["a", "Z9", "+/xyzXYZ", "=", " ", "é"][random.usize(..6)];
+    let text: String = std::iter::repeat_with(&mut piece).take(50_000).collect();
+    let expected: Vec<_> = pattern.find_iter(text.as_bytes()).map(|run| run.range()).collect();
+    assert!(expected.len() > 100);
+    assert_eq!(runs(text.as_bytes()).collect::<Vec<_>>(), expected);
 }

@@ -4,6 +4,7 @@
 
 pub mod dialog;
 mod platform;
+mod spawn;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod system;
@@ -13,7 +14,8 @@ mod unix;
 use serde::{Deserialize, Serialize};
 
 pub use platform::Platform;
-pub use system::census::{has_variable, pids, session};
+pub use spawn::{Spawned, spawn};
+pub use system::census::{has_variable, pids};
 pub use system::desktop::{EventLoop, Tray, has_desktop, menu_bar_is_visible};
 pub use system::dialog::draw as draw_dialog;
 pub use system::notification::{SHOWS_WHOLE_BODY, notify};
@@ -25,8 +27,8 @@ pub use system::responsibility::{disclaimed, exec_disclaimed};
 pub use system::{OPENER, UTF8_LOCALE, osascript};
 pub use tray::{Clicked, Item, Note, Surface, TrayState};
 pub use unix::{
-    Signal, TtyMode, detach, discard_input, has_unread_input, pollable, pty_command, signal,
-    signal_group, tty_mode, tty_size, write_to_screen,
+    Signal, TtyMode, detach, discard_input, has_unread_input, pollable, pty_command, session,
+    signal, signal_group, tty_mode, tty_size, write_to_screen,
 };
 
 /// Names one process for good, where a pid alone would be reused.

@@ -65,6 +65,12 @@ pub fn pollable(descriptor: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
     Ok(unsafe { AsyncFd::register(descriptor) }?)
 }
 
+pub fn session(pid: u32) -> Option<u32> {
+    // Not rustix's, which panics on Linux's answer for a kernel thread.
+    // SAFETY: it takes a number and touches no memory of ours.
+    unsafe { libc::getsid(pid.try_into().ok()?) }.try_into().ok()
+}
+
 pub fn signal(pid: u32, signal: Signal) -> io::Result<()> {
     let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
     Ok(rustix::process::kill_process(pid.ok_or(io::ErrorKind::InvalidInput)?, signal)?)
@@ -92,8 +98,11 @@ pub fn pty_command(program: impl AsRef<std::ffi::OsStr>) -> pty_process::Command
 }
 
 /// `nohup` and a script's `&` ignore these, and every descendant would inherit that.
+pub(super) const HEEDED_SIGNALS: [libc::c_int; 5] =
+    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGTSTP];
+
 fn heed_signals() -> io::Result<()> {
-    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGTSTP] {
+    for signal in HEEDED_SIGNALS {
         // SAFETY: the default action runs no code of ours.
         unsafe { libc::signal(signal, libc::SIG_DFL) };
     }

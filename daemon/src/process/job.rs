@@ -2,15 +2,14 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Child;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -19,7 +18,7 @@ use super::stream::Stream;
 use super::tree::{Felled, MARK_VARIABLE, Reach, Tree};
 use super::{Both, Site};
 use crate::host::Host;
-use crate::os::{self, ProcessId};
+use crate::os::{self, ProcessId, Spawned};
 
 /// How long output may follow the shell's exit, while something that it started holds the pipes.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(1);
@@ -61,20 +60,17 @@ pub struct Exit {
 
 impl Job {
     pub(super) fn spawn(order: Spawn, mark: String) -> io::Result<Arc<Self>> {
-        let Spawn { host, command, stdin, site, variables, manner, masker } = order;
+        let Spawn { host, command, stdin, site, mut variables, manner, masker } = order;
         let mut line = os::disclaimed(site.program.as_ref());
-        let mut shell = std::process::Command::new(line.remove(0));
-        shell.args(line).args(site.options()).arg(&command).current_dir(&site.cwd);
-        shell.env_clear().envs(variables).env("PWD", &site.cwd).env(MARK_VARIABLE, &mark);
-        shell.stdin(if stdin.is_some() { Stdio::piped() } else { Stdio::null() });
-        shell.stdout(Stdio::piped()).stderr(Stdio::piped());
-        os::detach(&mut shell);
-        let mut child = tokio::process::Command::from(shell).spawn()?;
-        if let Some((mut pipe, text)) = child.stdin.take().zip(stdin) {
+        line.extend(site.options().iter().chain([&&*command]).map(Into::into));
+        variables.insert("PWD".into(), site.cwd.as_str().into());
+        variables.insert(MARK_VARIABLE.into(), mark.as_str().into());
+        let mut shell = os::spawn(&line, &variables, &site.cwd, stdin.is_some())?;
+        if let Some((mut pipe, text)) = shell.stdin.take().zip(stdin) {
             // A command need not read it all.
             tokio::spawn(async move { drop(pipe.write_all(text.as_bytes()).await) });
         }
-        let pid = child.id().ok_or(io::ErrorKind::NotFound)?;
+        let pid = shell.child.pid;
         // One that has already exited shows no start time, but its session may live on.
         let leader = os::process(pid).map_or(ProcessId { pid, started: 0 }, |shell| shell.id);
         let stream = || Mutex::new(Stream::new(&manner, &masker));
@@ -92,7 +88,7 @@ impl Job {
             state: watch::Sender::default(),
             stopped_by_person: AtomicBool::new(false),
         });
-        tokio::spawn(job.clone().supervise(child));
+        tokio::spawn(job.clone().supervise(shell));
         Ok(job)
     }
 
@@ -138,9 +134,9 @@ impl Job {
         felled
     }
 
-    async fn supervise(self: Arc<Self>, mut child: Child) {
-        let stdout = self.take_in(child.stdout.take(), &self.streams.stdout);
-        let stderr = self.take_in(child.stderr.take(), &self.streams.stderr);
+    async fn supervise(self: Arc<Self>, Spawned { child, stdout, stderr, .. }: Spawned) {
+        let stdout = self.take_in(stdout, &self.streams.stdout);
+        let stderr = self.take_in(stderr, &self.streams.stderr);
         let output = async { tokio::join!(stdout, stderr) }.shared();
         let follow = async {
             let status = child.wait().await.ok();
@@ -169,11 +165,11 @@ impl Job {
         tokio::join!(output.clone(), follow);
     }
 
-    async fn take_in(&self, pipe: Option<impl AsyncRead + Unpin>, stream: &Mutex<Stream>) {
-        let Some(mut pipe) = pipe else { return };
-        let mut buffer = vec![0; 64 * 1024];
-        while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
-            stream.lock().feed(&buffer[..count]);
+    async fn take_in(&self, mut pipe: pipe::Receiver, stream: &Mutex<Stream>) {
+        let mut buffer = Vec::with_capacity(64 * 1024);
+        while let Ok(1..) = pipe.read_buf(&mut buffer).await {
+            stream.lock().feed(&buffer);
+            buffer.clear();
             self.state.send_modify(|_| ());
             // A flood must not hold up other calls.
             tokio::task::yield_now().await;

@@ -9,6 +9,7 @@ use termgate_proto::paths::Paths;
 use termgate_proto::reply::{Code, Failure};
 
 use super::source::{Contents, Source};
+use crate::audit::Digest;
 
 /// A misspelt key would silently leave a looser default, so unknown ones are errors.
 #[derive(Clone, Debug, Deserialize)]
@@ -105,7 +106,7 @@ impl ConfigFile {
         )
     }
 
-    pub fn current(&self) -> Config {
+    pub fn current(&self) -> (Config, Digest) {
         self.0.current(|contents, earlier| {
             parse(contents).inspect(|config| config.mask.remember(&self.1)).unwrap_or_else(|cause| {
                 let fault = Failure::new(

@@ -12,6 +12,7 @@ use termgate_proto::reply::Failure;
 pub use self::config::{CliConsent, Config, Sharing};
 pub use self::safety::Disk;
 pub use self::source::read as read_file;
+use crate::audit::Digest;
 
 pub struct Settings {
     folder: PathBuf,
@@ -29,7 +30,12 @@ impl Settings {
     }
 
     pub fn config(&self) -> Config {
-        self.config.current()
+        self.config.current().0
+    }
+
+    /// Of `safety.json` and `config.toml`. A missing or unreadable file counts as empty.
+    pub fn digests(&self) -> [Digest; 2] {
+        [self.safety.with_digest().1, self.config.current().1]
     }
 
     /// One of the two files as it was saved, or nothing if it is missing or unreadable.

@@ -9,6 +9,7 @@ use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::Level;
 
 use super::source::{self, Contents, Source};
+use crate::audit::Digest;
 use crate::files;
 use crate::gate::Permit;
 use crate::policy::{
@@ -104,6 +105,10 @@ impl SafetyFile {
     }
 
     pub fn current(&self) -> Safety {
+        self.with_digest().0
+    }
+
+    pub(super) fn with_digest(&self) -> (Safety, Digest) {
         self.source.current(|contents, _| {
             let (policy, causes, lost_strict_rule) = match self.compile(contents) {
                 Ok(policy) => {

@@ -2,21 +2,53 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use parking_lot::Mutex;
+
+use crate::audit::Digest;
 
 const MAX_BYTES: u64 = 1 << 20;
 
 /// The text, `None` if there is no file, or why it cannot be read.
 pub type Contents = Result<Option<String>, String>;
 
-/// Reads the file at every use, and parses it again only if it has changed. Comparing the text
-/// misses no save, as comparing times can.
+/// Looks at the file at every use, and parses it again only if its text has changed.
 pub struct Source<T> {
     pub path: PathBuf,
-    latest: Mutex<Option<(Contents, T)>>,
+    latest: Mutex<Option<Latest<T>>>,
+}
+
+struct Latest<T> {
+    stamp: Option<Stamp>,
+    contents: Contents,
+    digest: Digest,
+    value: T,
+}
+
+/// While it stays the same, so does the text.
+#[derive(PartialEq)]
+struct Stamp {
+    file: (u64, u64),
+    bytes: u64,
+    /// When it was last written or moved. Unlike the time of modification, no program can set it.
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    /// `None` for a file so fresh that another save could get the same time.
+    fn of(path: &Path) -> Option<Self> {
+        const COARSEST_CLOCK_SECONDS: i64 = 2;
+        let found = fs::metadata(path).ok()?;
+        let age = jiff::Timestamp::now().as_second() - found.ctime();
+        (age > COARSEST_CLOCK_SECONDS).then(|| Self {
+            file: (found.dev(), found.ino()),
+            bytes: found.len(),
+            changed: (found.ctime(), found.ctime_nsec()),
+        })
+    }
 }
 
 impl<T: Clone> Source<T> {
@@ -24,17 +56,26 @@ impl<T: Clone> Source<T> {
         Self { path, latest: Mutex::new(None) }
     }
 
-    /// `parse` also gets the previous value.
-    pub fn current(&self, parse: impl FnOnce(&Contents, Option<&T>) -> T) -> T {
+    /// With the digest of its text. `parse` also gets the previous value.
+    pub fn current(&self, parse: impl FnOnce(&Contents, Option<&T>) -> T) -> (T, Digest) {
         let mut latest = self.latest.lock();
-        let contents = read(&self.path);
-        match &*latest {
-            Some((seen, value)) if *seen == contents => value.clone(),
-            earlier => {
-                let value = parse(&contents, earlier.as_ref().map(|(_, value)| value));
-                latest.insert((contents, value)).1.clone()
-            }
-        }
+        let stamp = Stamp::of(&self.path);
+        let now = match latest.take() {
+            Some(known) if stamp.is_some() && known.stamp == stamp => known,
+            known => match (known, read(&self.path)) {
+                (Some(known), contents) if known.contents == contents => Latest { stamp, ..known },
+                (known, contents) => Latest {
+                    stamp,
+                    digest: Digest::of(contents.clone().unwrap_or_default().unwrap_or_default()),
+                    value: parse(&contents, known.as_ref().map(|known| &known.value)),
+                    contents,
+                },
+            },
+        };
+        // A file that could not be read, for want of descriptors say, is tried again.
+        let now =
+            latest.insert(Latest { stamp: now.stamp.filter(|_| now.contents.is_ok()), ..now });
+        (now.value.clone(), now.digest)
     }
 }
 
@@ -67,7 +108,25 @@ fn decode(bytes: &[u8]) -> Result<String, String> {
 
 #[cfg(test)]
 mod tests {
-    use super::decode;
+    use super::*;
+
+    #[test]
+    fn a_save_that_keeps_the_size_and_the_time_is_seen() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let source = Source::new(file.path().into());
+        let text = || source.current(|contents, _| contents.clone().unwrap().unwrap()).0;
+        let save = |text: &str| {
+            fs::write(&file, text).unwrap();
+            file.as_file().set_modified(std::time::UNIX_EPOCH).unwrap();
+        };
+        for (saved, is_left_alone) in [("a", false), ("b", true), ("c", true), ("d", false)] {
+            save(saved);
+            while is_left_alone && Stamp::of(file.path()).is_none() {
+                std::thread::sleep(std::time::Duration::from_millis(100));
+            }
+            assert_eq!(text(), saved);
+        }
+    }
 
     #[test]
     fn editors_encodings_are_read() {

@@ -153,6 +153,11 @@ pub trait Backend: super::layout::Layout + Send + Sync {
         Err(unsupported(self.kind(), "type without pressing Return"))
     }
 
+    /// Does the slow part of [`Backend::watch`], if there is one, ahead of time.
+    async fn connect(&self, _tab: &Tab) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Feeds `tap` everything the terminal prints from now until the tap is dropped.
     async fn watch(&self, _tab: &Tab, _tap: &Arc<Tap>) -> Result<(), Failure> {
         Err(unsupported(self.kind(), "stream its output"))

@@ -24,10 +24,6 @@ pub struct Landmark {
 }
 
 impl Capture {
-    pub async fn connect(terminal: &Terminal) -> Result<(), Failure> {
-        terminal.listen().await.map(drop)
-    }
-
     /// Call just before typing a command that will show as `echo`.
     pub async fn start(terminal: &Terminal, echo: &str, marks: Marks) -> Result<Self, Failure> {
         if terminal.capabilities().streams_output {

@@ -50,6 +50,7 @@ pub(super) struct Memory {
     bare_prompt: Option<String>,
     /// The last line, when a program last waited for an agent.
     program_line: Option<String>,
+    folder: Option<String>,
     /// [`Tab::tagged`], when the back end was last asked.
     pub tagged: bool,
 }
@@ -65,7 +66,13 @@ impl Terminal {
         if let Some(run) = self.current_run().filter(|_| look.activity == State::Prompt) {
             look.activity = run.behind_prompt(look.foreground.id);
         }
+        self.memory.lock().folder.clone_from(&look.cwd);
         Ok(look)
+    }
+
+    /// As of the last look.
+    pub fn last_folder(&self) -> Option<String> {
+        self.memory.lock().folder.clone()
     }
 
     /// Like [`Terminal::look`], with what the screen adds.

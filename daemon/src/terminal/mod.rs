@@ -7,6 +7,7 @@ pub mod builtin;
 mod capture;
 pub mod contract;
 mod cue;
+mod cursor;
 mod handle;
 mod input;
 pub mod iterm2;
@@ -18,6 +19,7 @@ mod open;
 mod poll;
 mod program;
 mod read;
+mod roster;
 mod run;
 mod shell;
 mod spool;
@@ -33,20 +35,20 @@ use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use parking_lot::Mutex;
 use termgate_proto::reply::Failure;
 use termgate_proto::values::{BackendKind, Tty};
 
 pub use self::backend::Backend;
-use self::backend::Tab;
 pub use self::builtin::Attachment;
+pub use self::cursor::Cursor;
 pub use self::handle::{Terminal, TerminalId};
 pub use self::input::{Draft, Input, Plan};
 pub use self::look::{Look, State};
-pub use self::read::{Cursor, Range, Reading};
+pub use self::read::{Range, Reading};
 pub use self::run::{Ran, Run};
 use self::shell::Shell;
 pub use self::shell::{Dialect, Hooks};
@@ -129,6 +131,7 @@ pub struct Terminals {
     masking: Masking,
     /// The latest terminal seen at each tty. A closed one stays, to explain what became of it.
     known: Mutex<HashMap<Tty, Terminal>>,
+    has_news: AtomicBool,
     turns: KeyedLock,
 }
 
@@ -144,53 +147,9 @@ impl Terminals {
             spool: Arc::default(),
             masking,
             known: Mutex::default(),
+            has_news: AtomicBool::new(false),
             turns: KeyedLock::default(),
         })
-    }
-
-    /// The terminals there are, and the reasons why some may be missing.
-    pub async fn list(&self) -> (Vec<Terminal>, Vec<Failure>) {
-        let listings = join_all(self.backends.iter().map(|backend| backend.list())).await;
-        let (mut terminals, mut faults) = (Vec::new(), Vec::new());
-        for (backend, listing) in self.backends.iter().zip(listings) {
-            terminals
-                .extend(listing.tabs.into_iter().filter_map(|tab| self.remember(backend, tab)));
-            faults.extend(listing.faults);
-        }
-        (terminals, faults)
-    }
-
-    /// The open terminals among those last seen, without asking any back end.
-    pub fn last_seen(&self) -> Vec<Terminal> {
-        let mut terminals: Vec<_> = self.known.lock().values().cloned().collect();
-        terminals.retain(|terminal| terminal.id.shell.is_alive());
-        terminals.sort_by(|a, b| a.tab.name.cmp(&b.tab.name));
-        terminals
-    }
-
-    pub async fn find(&self, tty: &Tty) -> Result<Terminal, Failure> {
-        let known = self.known.lock().get(tty).cloned();
-        let mut explanation = None;
-        if let Some(known) = known {
-            match known.refreshed().await {
-                Err(failure) if !known.id.shell.is_alive() => explanation = Some(failure),
-                answer => return answer,
-            }
-        }
-        let (terminals, faults) = self.list().await;
-        let found = terminals.into_iter().find(|terminal| terminal.id.tty == *tty);
-        found.ok_or_else(|| {
-            explanation.unwrap_or_else(|| {
-                let causes: String =
-                    faults.iter().map(|fault| format!("; {}", fault.message)).collect();
-                backend::no_terminal(format!("there is no terminal at {tty}{causes}"))
-            })
-        })
-    }
-
-    /// The terminal last seen at `tty`, as the kernel sees it now.
-    pub fn glance(&self, tty: &Tty) -> Option<Look> {
-        self.last_at(tty)?.look().ok()
     }
 
     pub async fn turn(&self, tty: &Tty) -> Turn {
@@ -200,11 +159,6 @@ impl Terminals {
     /// Keys take turns among themselves, since they must get past the command that they are for.
     pub async fn keys_turn(&self, tty: &Tty) -> Turn {
         self.turns.lock(&format!("keys {tty}")).await
-    }
-
-    /// The terminal last seen at `tty`, open or not.
-    pub fn last_at(&self, tty: &Tty) -> Option<Terminal> {
-        self.known.lock().get(tty).cloned()
     }
 
     pub fn backend(&self, _: &Rehearsal, kind: BackendKind) -> Option<Arc<dyn Backend>> {
@@ -232,7 +186,13 @@ impl Terminals {
     }
 
     pub async fn glimpse(&self, permit: Permit<order::Glimpse>) -> Result<String, Failure> {
-        Ok(read::visible(&permit.redeem().0.refreshed().await?).await?.text)
+        let order::Glimpse(terminal) = permit.redeem();
+        // Asking both at once saves a round trip, unless the screen has changed its kind.
+        let (now, seen) = tokio::try_join!(terminal.refreshed(), read::visible(&terminal))?;
+        match now.tab.on_alternate_screen == terminal.tab.on_alternate_screen {
+            true => Ok(seen.text),
+            false => Ok(read::visible(&now).await?.text),
+        }
     }
 
     pub async fn wait_for(&self, permit: Permit<order::WaitFor>) -> Result<Waited, Failure> {
@@ -286,19 +246,6 @@ impl Terminals {
     fn shell<'a>(&'a self, terminal: &'a Terminal, look: &Look) -> Option<Shell<'a>> {
         let dialect = look.shell.filter(|_| !look.is_busy())?;
         Some(Shell { hooks: &self.hooks, terminal, process: look.foreground.id, dialect })
-    }
-
-    /// `None` if the terminal's process has already exited.
-    fn remember(&self, backend: &Arc<dyn Backend>, tab: Tab) -> Option<Terminal> {
-        let id = TerminalId { tty: tab.tty.clone(), shell: os::process(tab.pid)?.id };
-        let mut known = self.known.lock();
-        let same = known.get(&id.tty).filter(|earlier| earlier.id == id);
-        let memory = same.map(|earlier| earlier.memory.clone()).unwrap_or_default();
-        let terminal =
-            Terminal { id, tab, backend: backend.clone(), memory, masking: self.masking.clone() };
-        terminal.memory.lock().tagged = terminal.tab.tagged;
-        known.insert(terminal.id.tty.clone(), terminal.clone());
-        Some(terminal)
     }
 }
 

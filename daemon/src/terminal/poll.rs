@@ -1,8 +1,15 @@
 //! Waiting for things that announce themselves with no event: kernel state and scratch files.
 
+use std::thread;
 use std::time::Duration;
 
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
+
+const SHORTEST: Duration = Duration::from_micros(100);
+const LONGEST: Duration = Duration::from_millis(100);
+/// tokio rounds every sleep up to this, which is longer than a shell takes to answer.
+const TIMER_TICK: Duration = Duration::from_millis(1);
 
 /// Pauses that start short, since most waits end within milliseconds, and then grow.
 pub struct Backoff(Instant);
@@ -13,7 +20,10 @@ impl Backoff {
     }
 
     pub async fn pause(&self) {
-        sleep((self.0.elapsed() / 8).min(Duration::from_millis(100))).await;
+        match (self.0.elapsed() / 8).clamp(SHORTEST, LONGEST) {
+            pause if pause < TIMER_TICK => drop(spawn_blocking(move || thread::sleep(pause)).await),
+            pause => sleep(pause).await,
+        }
     }
 }
 

@@ -1,21 +1,20 @@
 //! Reads the end of a terminal's text, what is new since an earlier read, or a page of a command's output.
 
-use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
 use termgate_proto::reply::{Code, Failure};
 
 use super::Terminal;
 use super::backend::Screen;
+use super::cursor::{CONTEXT_LINES, Cursor};
 use super::spool::Spool;
 use crate::mask::Masker;
 use crate::os;
 use crate::output::Excerpt;
 
-/// How many lines a cursor is recognised by.
-const CONTEXT_LINES: usize = 16;
+/// How far above what is read a secret may start.
+const MASKING_LINES: usize = 4 * CONTEXT_LINES;
+/// A cursor is looked for here before all of the scrollback is fetched.
+const RECENT_ROWS: usize = 500;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Range {
@@ -30,23 +29,6 @@ pub struct Reading {
     /// Text that was asked for is missing: it did not fit, or has left the scrollback.
     pub truncated: bool,
     pub cursor: Cursor,
-}
-
-/// Where a read ended.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cursor {
-    /// It holds digests, so the daemon keeps no text between reads.
-    Screen {
-        /// The last line's index was at most this. Lines only ever move up.
-        position: usize,
-        /// Of the lines above the last.
-        context: u64,
-        /// Of the last line, which may still grow.
-        last: u64,
-    },
-    /// In one command's own output.
-    Output { run: u32, offset: usize },
 }
 
 pub(super) async fn read(
@@ -96,17 +78,24 @@ pub(super) async fn screen(terminal: &Terminal, range: &Range) -> Result<Reading
     if terminal.tab.on_alternate_screen {
         // Nothing scrolls there, so if anything is new, all of it is.
         let screen = Screen { rows_above: 0, ..terminal.screen(Some(0)).await? };
-        let cursor = Cursor::Screen { position: 0, context: digest(&screen.lines), last: 0 };
+        let cursor = Cursor::of_whole(&screen);
         let lines = if range.since == Some(cursor) { Some(0) } else { range.lines };
         return Ok(Reading {
             cursor,
             ..select(&screen, &Range { since: None, lines, ..*range }, &(terminal.masking)())
         });
     }
+    if let Some(cursor) = range.since {
+        let mut screen = terminal.screen(Some(RECENT_ROWS)).await?;
+        if screen.rows_above > 0 && cursor.surely_at(&screen).is_none_or(|at| at <= MASKING_LINES) {
+            screen = terminal.screen(None).await?;
+        }
+        return Ok(select(&screen, range, &(terminal.masking)()));
+    }
     // Wrapped rows join into fewer lines, so the first guess may fall short.
     let mut rows = range.lines.unwrap_or(range.max_bytes / 16) + CONTEXT_LINES;
     loop {
-        let screen = terminal.screen(range.since.is_none().then_some(rows)).await?;
+        let screen = terminal.screen(Some(rows)).await?;
         // The first line may be the end of a longer one.
         let whole = screen.lines.get(1..).unwrap_or_default();
         let enough = range.lines.is_some_and(|lines| whole.len() >= lines)
@@ -136,78 +125,25 @@ fn select(screen: &Screen, range: &Range, masker: &Masker) -> Reading {
     let start = range.since.map_or(Some(0), |cursor| cursor.resume_in(lines));
     let tail = range.lines.map_or(0, |wanted| lines.len().saturating_sub(wanted));
     let first = start.unwrap_or(0).max(tail);
-    let above = first.min(4 * CONTEXT_LINES);
-    let text = masker.mask_lines(&lines[first - above..])[above..].join("\n");
+    let above = first.min(MASKING_LINES);
+    let mut text = lines[first - above..].join("\n");
+    masker.mask_in_place(&mut text);
+    let rows_above = lines[first - above..first].iter().flat_map(|line| line.split('\n')).count();
+    text.drain(..text.split_inclusive('\n').take(rows_above).map(str::len).sum::<usize>());
     let truncated = range.since.is_some() && start.is_none_or(|start| tail > start);
     Reading { text, truncated, cursor: Cursor::after(screen) }.shortened(range.max_bytes)
 }
 
 impl Reading {
     /// Keeps whole lines from the end, where there are any.
-    pub(super) fn shortened(self, max_bytes: usize) -> Self {
+    pub(super) fn shortened(mut self, max_bytes: usize) -> Self {
         let text = &self.text;
         let mut cut = text.ceil_char_boundary(text.len().saturating_sub(max_bytes));
         if cut > 0 && !text[..cut].ends_with('\n') {
             cut += text[cut..].find('\n').map_or(0, |partial| partial + 1);
         }
-        Self { text: text[cut..].into(), truncated: self.truncated || cut > 0, ..self }
-    }
-}
-
-impl Cursor {
-    pub(super) fn after(Screen { lines, rows_above }: &Screen) -> Self {
-        let last = lines.len().saturating_sub(1);
-        Self::Screen {
-            position: rows_above + last,
-            context: digest(context(lines, last)),
-            last: digest(&lines[last..]),
-        }
-    }
-
-    /// The first line that the earlier read has not seen as it is now.
-    fn resume_in(self, lines: &[String]) -> Option<usize> {
-        let Self::Screen { position, context: above, last } = self else { return None };
-        let latest = position.min(lines.len().saturating_sub(1));
-        let at = (0..=latest).rev().find(|&at| digest(context(lines, at)) == above)?;
-        let unchanged = lines.get(at..=at).is_some_and(|line| digest(line) == last);
-        Some(at + usize::from(unchanged))
-    }
-}
-
-fn context(lines: &[String], at: usize) -> &[String] {
-    &lines[at.saturating_sub(CONTEXT_LINES)..at]
-}
-
-fn digest(lines: &[String]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    lines.hash(&mut hasher);
-    hasher.finish()
-}
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Screen { position, context, last } => {
-                write!(f, "{position:x}-{context:x}-{last:x}")
-            }
-            Self::Output { run, offset } => write!(f, "{run:x}-{offset:x}"),
-        }
-    }
-}
-
-impl FromStr for Cursor {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let parts: Result<Vec<u64>, _> =
-            text.split('-').map(|part| u64::from_str_radix(part, 16)).collect();
-        match parts.as_deref() {
-            Ok(&[position, context, last]) => {
-                Ok(Self::Screen { position: position as usize, context, last })
-            }
-            Ok(&[run, offset]) => Ok(Self::Output { run: run as u32, offset: offset as usize }),
-            _ => Err(()),
-        }
+        self.text.drain(..cut);
+        Self { truncated: self.truncated || cut > 0, ..self }
     }
 }
 

@@ -10,8 +10,8 @@ use termgate_proto::reply::Failure;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::capture::Capture;
+use super::cursor::Cursor;
 use super::poll::{self, Backoff};
-use super::read::Cursor;
 use super::shell::{Channel, Dialect, Prepared, Question};
 use super::spool::{Kept, Spool};
 use super::tap::Tap;
@@ -75,7 +75,7 @@ impl Run {
     ) -> Result<Arc<Self>, Failure> {
         let (terminal, shell) = (typist.terminal, typist.shell(dialect));
         // Connecting can be slow, and must not come between asking about the line and typing.
-        Capture::connect(terminal).await?;
+        terminal.backend.connect(&terminal.tab).await?;
         let Prepared { line, echo, marks, channel } = shell.prepare(command).await?;
         let capture = Capture::start(terminal, &echo, marks).await?;
         typist.begin(terminal.send_line(&line)).await?;

@@ -8,7 +8,8 @@ use termgate_proto::reply::Failure;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backend::Screen;
-use super::read::{self, Cursor, Range, Reading};
+use super::cursor::Cursor;
+use super::read::{self, Range, Reading};
 use super::spool::Spool;
 use super::{Look, Run, Terminal, order};
 use crate::os;

@@ -1,5 +1,7 @@
 //! Results. The text keeps macos-terminal-mcp's shapes, hence the camelCase fields.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 use termgate_proto::control::RequestView;
@@ -17,7 +19,8 @@ pub fn outcome(outcome: Outcome) -> ToolReply {
         Outcome::Terminals(terminals) => {
             // A window can take its name from any terminal in it.
             let window = |it: &Listed| (it.terminal.kind(), it.terminal.tab.window_id);
-            let private: Vec<_> = terminals.iter().filter(|it| !it.shared).map(window).collect();
+            let private: HashSet<_> =
+                terminals.iter().filter(|it| !it.shared).map(window).collect();
             let row = |it: Listed| TerminalRow::of(!private.contains(&window(&it)), it);
             list("terminals", terminals.into_iter().map(row))
         }

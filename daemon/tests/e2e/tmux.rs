@@ -145,3 +145,19 @@ fn a_hung_server_stalls_only_its_own_calls() {
     stalled.fails("backend_failed", "did not answer");
     agent.execute(&pane.tty, "echo awake").ran("awake", 0);
 }
+
+#[test]
+fn a_cursor_is_found_near_the_end_of_a_long_scrollback_and_far_up_in_it() {
+    let world = World::new("sharing = 'all'");
+    let (pane, agent) = (world.pane(), world.agent());
+    agent.execute(&pane.tty, "seq 1000").is("done");
+    pane.sees("1000\nready>");
+    for last in [2003, 2700] {
+        let cursor = agent.read(&pane.tty)["cursor"].clone();
+        pane.types(&format!("seq 2001 {last}\r"));
+        pane.sees(&format!("{last}\nready>"));
+        let news = agent.call("terminal_read", json!({"tty": pane.tty, "cursor": cursor}));
+        let numbers: String = (2001..=last).map(|number| format!("{number}\n")).collect();
+        assert_eq!(news["text"], format!("ready> seq 2001 {last}\n{numbers}ready>"));
+    }
+}

@@ -7,30 +7,10 @@ use crate::approval::{Reason, Request};
 use crate::gate::Gate;
 use crate::gate::case::{Case, changed};
 use crate::gate::scene::Scene;
-use crate::settings::Sharing;
-use crate::store::Share;
+use crate::terminal::Draft;
 use crate::terminal::layout::{Change, Deed, Fact, Pane, Topic, no_such};
-use crate::terminal::{Draft, TerminalId};
 
 impl Gate {
-    /// What the person has decided through termgate or, failing that, with a tag. Printed output
-    /// can set a tag, so it counts only where the person has chosen `sharing = "tagged"`, and not
-    /// where a broken file falls back on that.
-    pub(in crate::gate) fn share_of(
-        &self,
-        terminal: &TerminalId,
-    ) -> Result<Option<Share>, Failure> {
-        let counts = || {
-            let config = self.settings.config();
-            config.sharing == Sharing::Tagged && config.fault.is_none()
-        };
-        let tag = || {
-            (self.terminals.is_tagged(terminal) && counts())
-                .then_some(Share { shared: true, opened_by_agent: false })
-        };
-        Ok(self.store.transact(|tx| tx.share(terminal))?.or_else(tag))
-    }
-
     pub(in crate::gate) async fn examine_deed(&self, deed: &Deed) -> Result<Case, Failure> {
         self.terminals.check_can(deed).await?;
         let panes = self.terminals.map(Some(deed.backend)).await.pinned(deed)?;

@@ -12,9 +12,3 @@ pub fn has_variable(pid: u32, entry: &str) -> bool {
     let block = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
     block.split(|&byte| byte == 0).any(|other| other == entry.as_bytes())
 }
-
-pub fn session(pid: u32) -> Option<u32> {
-    // Not `getsid`, whose answer for a kernel thread is no valid pid.
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(3)?.parse().ok()
-}

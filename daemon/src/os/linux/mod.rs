@@ -20,3 +20,4 @@ pub fn osascript() -> Option<std::path::PathBuf> {
 pub const OPENER: &str = "xdg-open";
 /// Goes on counting while the machine sleeps.
 pub const UPTIME_CLOCK: rustix::time::ClockId = rustix::time::ClockId::Boottime;
+pub const SPAWN_IN_NEW_SESSION: libc::c_int = libc::POSIX_SPAWN_SETSID as _;

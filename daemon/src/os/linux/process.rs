@@ -1,6 +1,8 @@
 //! Processes, from `/proc`.
 
+use std::fmt::Display;
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -17,11 +19,10 @@ static BOOT: LazyLock<u64> = LazyLock::new(|| {
 
 /// `None` once the process has exited, even if nobody has reaped it.
 pub fn process(pid: u32) -> Option<Process> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
+    let stat = read(&format!("/proc/{pid}/stat"))?;
     // The name may itself hold spaces and parentheses.
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
-    let fields: Vec<&str> = rest.split_whitespace().collect();
+    let fields: Vec<&str> = rest.split_ascii_whitespace().take(20).collect();
     let [state, parent, group, _session, terminal, foreground, ..] = fields[..] else {
         return None;
     };
@@ -43,19 +44,24 @@ pub fn children(pid: u32) -> Vec<u32> {
     // Not every kernel is built with these lists.
     static LISTED: LazyLock<bool> =
         LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
-    let entries = |dir: String| fs::read_dir(dir).into_iter().flatten().flatten();
     if !*LISTED {
         return everyone().filter(|other| other.parent == pid).map(|other| other.id.pid).collect();
     }
-    let lists: String = entries(format!("/proc/{pid}/task"))
-        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
-        .collect();
+    let threads = format!("/proc/{pid}/task");
+    let list = |thread: &dyn Display| read(&format!("{threads}/{thread}/children"));
+    // The folder has two links, and one more for each thread.
+    let lists: String = match fs::metadata(&threads).map(|folder| folder.nlink()) {
+        Ok(3) => list(&pid).unwrap_or_default(),
+        _ => (fs::read_dir(&threads).into_iter().flatten().flatten())
+            .filter_map(|thread| list(&thread.file_name().display()))
+            .collect(),
+    };
     lists.split_whitespace().filter_map(|child| child.parse().ok()).collect()
 }
 
 pub fn arguments(pid: u32) -> Vec<String> {
-    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
+    let line = read(&format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    line.split_terminator('\0').map(String::from).collect()
 }
 
 /// `None` for another user's process.
@@ -78,8 +84,14 @@ pub fn processes_on(tty: &Tty) -> Vec<Process> {
 }
 
 fn everyone() -> impl Iterator<Item = Process> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?))
+    super::census::pids().into_iter().filter_map(process)
+}
+
+/// `fs::read` takes many small steps through a file that, like these, claims to be empty.
+fn read(path: &str) -> Option<String> {
+    let mut bytes = Vec::with_capacity(1024);
+    fs::File::open(path).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into())
 }
 
 /// Whether a program is blocked in a read of `tty`. `None` where the kernel does not tell.

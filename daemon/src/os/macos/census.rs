@@ -16,8 +16,3 @@ pub fn pids() -> Vec<u32> {
 pub fn has_variable(pid: u32, entry: &str) -> bool {
     super::process::argument_block(pid).split(|&byte| byte == 0).any(|it| it == entry.as_bytes())
 }
-
-pub fn session(pid: u32) -> Option<u32> {
-    // SAFETY: it takes a number and touches no memory of ours.
-    unsafe { libc::getsid(pid as c_int) }.try_into().ok()
-}

@@ -18,3 +18,5 @@ pub fn osascript() -> Option<std::path::PathBuf> {
 pub const OPENER: &str = "/usr/bin/open";
 /// On macOS, it goes on counting while the machine sleeps.
 pub const UPTIME_CLOCK: rustix::time::ClockId = rustix::time::ClockId::Monotonic;
+/// `POSIX_SPAWN_SETSID` in `sys/spawn.h`, which the libc crate lacks.
+pub const SPAWN_IN_NEW_SESSION: libc::c_int = 0x0400;

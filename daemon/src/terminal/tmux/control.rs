@@ -114,7 +114,7 @@ async fn converse(
     taps: &Taps,
     streamed_session: Option<&str>,
 ) {
-    let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
+    let (mut stdout, mut line) = (BufReader::with_capacity(64 << 10, stdout), Vec::new());
     // Some versions would run a command ahead of the attach, and then exit.
     while !line.starts_with(b"%session-changed ") {
         line.clear();

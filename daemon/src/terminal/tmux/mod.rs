@@ -53,7 +53,10 @@ impl Tmux {
 
     fn server(&self, tab: &Tab) -> Result<Arc<Server>, Failure> {
         let socket = Address::of(tab).socket;
-        let server = self.servers().into_iter().find(|server| server.socket == socket);
+        let is_wanted = (self.configured)().is_none_or(|all| all.iter().any(|it| it == socket));
+        let server =
+            self.servers.lock().get(socket).filter(|it| is_wanted && it.is_connected()).cloned();
+        let server = server.or_else(|| self.servers().into_iter().find(|it| it.socket == socket));
         server.ok_or_else(|| {
             backend::no_terminal(format!(
                 "the tmux server at {} is not running, or is no longer in tmux.sockets",
@@ -163,15 +166,12 @@ impl Backend for Tmux {
     }
 
     async fn send_keys(&self, tab: &Tab, keys: &str) -> Result<(), Failure> {
-        // From 3.7, tmux spells out control characters in a paste unless it is given -S.
-        let usage = self.server(tab)?.read("list-commands paste-buffer").await?.concat();
-        let flags = usage.split("[-").nth(1).and_then(|rest| rest.split(']').next());
-        self.paste(
-            tab,
-            keys,
-            if flags.is_some_and(|flags| flags.contains('S')) { "-S" } else { "" },
-        )
-        .await
+        let flags = if self.server(tab)?.spells_out_pastes().await? { "-S" } else { "" };
+        self.paste(tab, keys, flags).await
+    }
+
+    async fn connect(&self, tab: &Tab) -> Result<(), Failure> {
+        self.server(tab)?.connect_stream(Address::of(tab).session).await
     }
 
     async fn watch(&self, tab: &Tab, tap: &Arc<Tap>) -> Result<(), Failure> {

@@ -20,9 +20,15 @@ const FIRST_ARGUMENTS: [&str; 3] = ["-N", "-u", "-S"];
 
 pub struct Server {
     pub socket: PathBuf,
-    commands: Mutex<Option<Control>>,
+    commands: Mutex<Option<Connection>>,
     /// By session id, since a client hears only the panes of its own session.
     streams: Mutex<HashMap<String, Control>>,
+}
+
+#[derive(Clone)]
+struct Connection {
+    control: Control,
+    spells_out_pastes: bool,
 }
 
 impl Server {
@@ -32,12 +38,12 @@ impl Server {
 
     /// For a command that changes something, and so is never sent twice.
     pub async fn write(&self, command: &str) -> Result<Vec<String>, Failure> {
-        self.connection().await?.run(command).await.map_err(|error| self.explain(error))
+        self.connection().await?.control.run(command).await.map_err(|error| self.explain(error))
     }
 
     /// Tries again if the connection ends meanwhile, as it does when its session is closed.
     pub async fn read(&self, command: &str) -> Result<Vec<String>, Failure> {
-        match self.connection().await?.run(command).await {
+        match self.connection().await?.control.run(command).await {
             Err(Error::Disconnected) => self.write(command).await,
             answer => answer.map_err(|error| self.explain(error)),
         }
@@ -57,6 +63,19 @@ impl Server {
         stream.watch(pane, tap).await.map_err(|error| self.explain(error))
     }
 
+    pub async fn connect_stream(&self, session: &str) -> Result<(), Failure> {
+        let mut streams = self.streams.lock().await;
+        if !streams.get(session).is_some_and(Control::is_open) {
+            streams.insert(session.into(), self.attach(session, Purpose::Output).await?);
+        }
+        Ok(())
+    }
+
+    /// From 3.7, tmux spells out control characters in a paste unless it is given -S.
+    pub async fn spells_out_pastes(&self) -> Result<bool, Failure> {
+        Ok(self.connection().await?.spells_out_pastes)
+    }
+
     /// Starts it with one session, which holds it open and is returned for the caller to end.
     pub async fn start(&self) -> Result<String, Failure> {
         let session = format!("termgate-{}", uuid::Uuid::new_v4());
@@ -69,20 +88,28 @@ impl Server {
         }
     }
 
+    pub fn is_connected(&self) -> bool {
+        self.commands.try_lock().is_ok_and(|it| it.as_ref().is_some_and(|it| it.control.is_open()))
+    }
+
     pub fn is_not_running(failure: &Failure) -> bool {
         failure.code == Code::TerminalNotFound
     }
 
-    async fn connection(&self) -> Result<Control, Failure> {
+    async fn connection(&self) -> Result<Connection, Failure> {
         let connect = async {
             let mut commands = self.commands.lock().await;
-            if let Some(control) = commands.as_ref().filter(|control| control.is_open()) {
-                return Ok(control.clone());
+            if let Some(open) = commands.as_ref().filter(|it| it.control.is_open()) {
+                return Ok(open.clone());
             }
             let control =
                 self.attach(&self.least_disturbed_session().await?, Purpose::Commands).await?;
             end_orphans(&control).await;
-            Ok(commands.insert(control).clone())
+            let usage = control.run("list-commands paste-buffer").await;
+            let usage = usage.map_err(|error| self.explain(error))?.concat();
+            let flags = usage.split("[-").nth(1).and_then(|rest| rest.split(']').next());
+            let spells_out_pastes = flags.is_some_and(|flags| flags.contains('S'));
+            Ok(commands.insert(Connection { control, spells_out_pastes }).clone())
         };
         timeout(DEADLINE, connect).await.map_err(|_| self.explain(Error::TimedOut))?
     }

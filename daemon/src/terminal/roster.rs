@@ -1,0 +1,124 @@
+//! Which terminals there are.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use termgate_proto::reply::Failure;
+use termgate_proto::values::Tty;
+
+use super::backend::{self, Backend, Tab};
+use super::{Look, Terminal, TerminalId, Terminals};
+use crate::os::{self, ProcessId};
+
+/// A look any older is taken again.
+const FRESH: Duration = Duration::from_millis(100);
+
+impl Terminals {
+    /// The terminals there are, and the reasons why some may be missing.
+    pub async fn list(&self) -> (Vec<Terminal>, Vec<Failure>) {
+        let (tabs, faults) = self.tabs().await;
+        (
+            tabs.into_iter().filter_map(|(backend, tab)| self.remember(backend, tab)).collect(),
+            faults,
+        )
+    }
+
+    /// Like [`Terminals::list`], with a look at each.
+    pub async fn list_and_look(&self) -> (Vec<(Terminal, Look)>, Vec<Failure>) {
+        // The kernel takes as long as the back ends do, so it is asked meanwhile.
+        let (known, began) = (self.known.lock().clone(), Instant::now());
+        let look = |(tty, it): (Tty, Terminal)| Some((tty, (it.look().ok()?, it)));
+        let looking =
+            tokio::task::spawn_blocking(move || known.into_iter().filter_map(look).collect());
+        let (tabs, faults) = self.tabs().await;
+        let is_fresh = began.elapsed() < FRESH;
+        let mut looks: HashMap<_, _> = looking.await.ok().filter(|_| is_fresh).unwrap_or_default();
+        let looked = |(backend, tab): (_, Tab)| {
+            let facts = |tab: &Tab| (tab.pid, tab.on_alternate_screen);
+            match looks.remove(&tab.tty).filter(|(_, then)| facts(&then.tab) == facts(&tab)) {
+                Some((look, then)) => Some((self.note(backend, tab, then.id.shell), look)),
+                None => {
+                    self.remember(backend, tab).and_then(|it| Some((it.clone(), it.look().ok()?)))
+                }
+            }
+        };
+        (tabs.into_iter().filter_map(looked).collect(), faults)
+    }
+
+    async fn tabs(&self) -> (Vec<(&Arc<dyn Backend>, Tab)>, Vec<Failure>) {
+        let listings = join_all(self.backends.iter().map(|backend| backend.list())).await;
+        let (mut tabs, mut faults) = (Vec::new(), Vec::new());
+        for (backend, listing) in self.backends.iter().zip(listings) {
+            tabs.extend(listing.tabs.into_iter().map(|tab| (backend, tab)));
+            faults.extend(listing.faults);
+        }
+        (tabs, faults)
+    }
+
+    /// The open terminals among those last seen, without asking any back end.
+    pub fn last_seen(&self) -> Vec<Terminal> {
+        let mut terminals: Vec<_> = self.known.lock().values().cloned().collect();
+        terminals.retain(|terminal| terminal.id.shell.is_alive());
+        terminals.sort_by(|a, b| a.tab.name.cmp(&b.tab.name));
+        terminals
+    }
+
+    /// Whether a terminal has been found or renamed since this was last asked.
+    pub fn take_news(&self) -> bool {
+        self.has_news.swap(false, Ordering::SeqCst)
+    }
+
+    pub async fn find(&self, tty: &Tty) -> Result<Terminal, Failure> {
+        let known = self.known.lock().get(tty).cloned();
+        let mut explanation = None;
+        if let Some(known) = known {
+            match known.refreshed().await {
+                Err(failure) if !known.id.shell.is_alive() => explanation = Some(failure),
+                answer => return answer,
+            }
+        }
+        let (terminals, faults) = self.list().await;
+        let found = terminals.into_iter().find(|terminal| terminal.id.tty == *tty);
+        found.ok_or_else(|| {
+            explanation.unwrap_or_else(|| {
+                let causes: String =
+                    faults.iter().map(|fault| format!("; {}", fault.message)).collect();
+                backend::no_terminal(format!("there is no terminal at {tty}{causes}"))
+            })
+        })
+    }
+
+    /// The terminal last seen at `tty`, as the kernel sees it now.
+    pub fn glance(&self, tty: &Tty) -> Option<Look> {
+        self.last_at(tty)?.look().ok()
+    }
+
+    /// The terminal last seen at `tty`, open or not.
+    pub fn last_at(&self, tty: &Tty) -> Option<Terminal> {
+        self.known.lock().get(tty).cloned()
+    }
+
+    /// `None` if the terminal's process has already exited.
+    pub(super) fn remember(&self, backend: &Arc<dyn Backend>, tab: Tab) -> Option<Terminal> {
+        let shell = os::process(tab.pid)?.id;
+        Some(self.note(backend, tab, shell))
+    }
+
+    fn note(&self, backend: &Arc<dyn Backend>, tab: Tab, shell: ProcessId) -> Terminal {
+        let id = TerminalId { tty: tab.tty.clone(), shell };
+        let mut known = self.known.lock();
+        let same = known.get(&id.tty).filter(|earlier| earlier.id == id);
+        if same.is_none_or(|earlier| earlier.tab.name != tab.name) {
+            self.has_news.store(true, Ordering::SeqCst);
+        }
+        let memory = same.map(|earlier| earlier.memory.clone()).unwrap_or_default();
+        let terminal =
+            Terminal { id, tab, backend: backend.clone(), memory, masking: self.masking.clone() };
+        terminal.memory.lock().tagged = terminal.tab.tagged;
+        known.insert(terminal.id.tty.clone(), terminal.clone());
+        terminal
+    }
+}
