@@ -3,9 +3,11 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use shuck_ast::File;
+use shuck_ast::{File, Span};
 use shuck_parser::parser::{Parser, ShellDialect, ShellProfile};
+use termgate_proto::args::MAX_COMMAND_BYTES;
 
+use super::with_room;
 use crate::policy::Syntax;
 
 /// The parser takes seconds over a thousand brackets, so they are counted first.
@@ -38,6 +40,23 @@ pub fn parse(text: &str, syntax: Syntax) -> Result<File, &'static str> {
     )
     .parse();
     if parsed.is_ok() { Ok(parsed.file) } else { Err(UNPARSABLE) }
+}
+
+/// What `look` finds in the parsed command. `None` unless the shell is sure to read it so too.
+pub fn if_certain<T: Send>(
+    command: &str,
+    syntax: Syntax,
+    look: impl FnOnce(&File) -> Option<T> + Send,
+) -> Option<T> {
+    if command.len() > MAX_COMMAND_BYTES || doubt(command, syntax).is_some() {
+        return None;
+    }
+    with_room(command.len(), || look(&parse(command, syntax).ok()?))?
+}
+
+/// The text under `span`, or nothing if the parser has it wrong.
+pub fn slice(source: &str, span: Span) -> &str {
+    source.get(span.start.offset()..span.end.offset()).unwrap_or_default()
 }
 
 /// In a substitution the parser takes the `)` of a `case` pattern for the end. `(a)` means the same.

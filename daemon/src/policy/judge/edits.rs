@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::command::Call;
-use super::operands::{self, Parsed};
+use super::options::{self, Parsed};
 use super::paths::Use;
 use super::scope::{Scope, Value, Word};
 use super::{Judge, languages};
@@ -58,7 +58,7 @@ impl Judge<'_> {
             Value::Matched => !word.is_option() && !word.text.split('/').any(|name| name == ".."),
             _ => word.is_known(),
         };
-        let parsed = operands::parse(OPTIONS.get(program)?, arguments, false).ok()?;
+        let parsed = options::parse(OPTIONS.get(program)?, arguments, false).ok()?;
         // BSD's programs stop looking for options at the first operand.
         let first = *parsed.operands.iter().find(|word| !word.is(""))?;
         let mut from_first = arguments.iter().skip_while(|word| !std::ptr::eq(*word, first));
@@ -130,10 +130,7 @@ impl Judge<'_> {
         scope: &Scope,
     ) -> Option<Vec<PathBuf>> {
         let (destination, sources) = parsed.operands.split_last()?;
-        let is_recursive = parsed
-            .options
-            .iter()
-            .any(|(name, ..)| ["-a", "-r", "-R", "--recursive"].contains(&&**name));
+        let is_recursive = parsed.has_one_of(&["-a", "-r", "-R", "--recursive"]);
         let has_glob = sources.iter().any(|word| word.value == Value::Matched);
         if destination.value != Value::Exact || has_glob && is_recursive {
             return None;
@@ -196,8 +193,7 @@ impl Judge<'_> {
         let mut in_place = parsed.options.iter().filter(|(_, kind, _)| *kind == "?");
         let suffix = in_place.next()?.2.as_ref().map_or("", |suffix| &suffix.text);
         let is_plain = suffix.chars().all(|c| c.is_ascii_alphanumeric() || "._~".contains(c));
-        let given = parsed.options.iter().filter(|(_, kind, _)| *kind == "!");
-        let mut scripts: Vec<&Word> = given.filter_map(|(.., script)| script.as_ref()).collect();
+        let mut scripts: Vec<&Word> = parsed.values_of_kind("!").collect();
         let (mut files, mut paths) = (&parsed.operands[..], Vec::new());
         let is_bsd_form = files.first()?.is("");
         files = &files[usize::from(is_bsd_form)..];
@@ -211,13 +207,11 @@ impl Judge<'_> {
                 return None;
             }
         }
-        let joined = scripts.iter().map(|word| &*word.text).collect::<Vec<_>>().join("\n");
-        let only_edits =
-            |word: &&Word| word.value == Value::Exact && languages::sed(&word.text).is_ok();
-        if !is_plain || in_place.next().is_some() || !scripts.iter().all(only_edits) {
+        let is_exact = scripts.iter().all(|word| word.value == Value::Exact);
+        if !is_plain || in_place.next().is_some() || !is_exact {
             return None;
         }
-        languages::sed(&joined).ok()?;
+        languages::sed_pieces(&scripts.iter().map(|word| &*word.text).collect::<Vec<_>>()).ok()?;
         if !is_bsd_form && suffix.is_empty() {
             // BSD's takes the script for a suffix, and the first file for the script.
             let first = &files.first()?.text;

@@ -1,7 +1,7 @@
 //! `find`, whose arguments are a language of their own.
 
 use super::Judge;
-use super::command::{Call, Objection};
+use super::command::{Call, Objection, depends_on};
 use super::paths::Use;
 use super::scope::{Flow, Input, Io, Listing, Value, Word};
 
@@ -78,7 +78,7 @@ impl Judge<'_> {
         let here = [Word::exact(".")];
         let roots = if count == 0 { &here } else { &arguments[..count] };
         roots.iter().for_each(|root| self.path(root, Use::Name, call.scope));
-        let mut objection = arguments[..count].iter().find(|root| !root.is_known()).map(unknown);
+        let mut objection = arguments[..count].iter().find(|root| !root.is_known()).map(depends_on);
 
         // It goes on past an objection, since a later -exec may be forbidden.
         let (mut filters, mut commands, mut prints_names) = (Vec::new(), Vec::new(), true);
@@ -94,7 +94,7 @@ impl Judge<'_> {
                 let length = (0..rest.len()).find(ends).unwrap_or(rest.len());
                 commands.push((&rest[..length], rest.get(length).is_some_and(|end| end.is("+"))));
                 // An unknown word could be the `;` that ends it.
-                let doubt = rest[..length].iter().find(|word| !word.is_known()).map(unknown);
+                let doubt = rest[..length].iter().find(|word| !word.is_known()).map(depends_on);
                 objection =
                     objection.or(doubt).or((primary != "-exec").then(|| not_harmless(primary)));
                 (at, prints_names) = (at + length + 1, false);
@@ -106,10 +106,10 @@ impl Judge<'_> {
                         .filter(|_| WITH_A_PATTERN.contains(&primary) && !negated)
                         .map(|value| value.text.clone()),
                 );
-                objection = objection.or(value.filter(|value| value.splits).map(unknown));
+                objection = objection.or(value.filter(|value| value.splits).map(depends_on));
                 at += 1;
             } else if !word.is_known() {
-                objection = objection.or(Some(unknown(word)));
+                objection = objection.or(Some(depends_on(word)));
             } else if word.is_option() && !ALONE.contains(&primary) {
                 objection = objection.or(Some(not_harmless(primary)));
             }
@@ -156,10 +156,6 @@ fn names_only_by_or(arguments: &[Word]) -> bool {
         "!" | "-not" => !arguments.get(at + 1).is_some_and(|next| next.is("(")),
         _ => true,
     })
-}
-
-fn unknown(word: &Word) -> Objection {
-    format!("depends on `{}`, whose value cannot be known in advance", word.text)
 }
 
 fn not_harmless(primary: &str) -> Objection {

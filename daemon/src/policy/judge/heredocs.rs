@@ -4,26 +4,21 @@ use std::ops::RangeInclusive;
 
 use shuck_ast::{Command, RedirectTarget, Stmt};
 
-use super::walk::slice;
-use super::{dialect, with_room};
+use super::dialect::{if_certain, slice};
 use crate::policy::Syntax;
 
 /// Each from its first byte to the start of its closing line. Left out are those that could
 /// expand to anything, those inside compound commands, and all if the command is in any doubt.
 pub fn heredocs(command: &str) -> Vec<RangeInclusive<usize>> {
-    let parsed = || {
-        let (file, mut found) = (dialect::parse(command, Syntax::Bash).ok()?, Vec::new());
+    if !command.contains("<<") {
+        return Vec::new();
+    }
+    let found = if_certain(command, Syntax::Bash, |file| {
+        let mut found = Vec::new();
         file.body.stmts.iter().for_each(|statement| in_statement(command, statement, &mut found));
         Some(found)
-    };
-    let is_worth_parsing = command.contains("<<")
-        && command.len() <= termgate_proto::args::MAX_COMMAND_BYTES
-        && dialect::doubt(command, Syntax::Bash).is_none();
-    is_worth_parsing
-        .then(|| with_room(command.len(), parsed))
-        .flatten()
-        .flatten()
-        .unwrap_or_default()
+    });
+    found.unwrap_or_default()
 }
 
 fn in_statement(source: &str, statement: &Stmt, found: &mut Vec<RangeInclusive<usize>>) {

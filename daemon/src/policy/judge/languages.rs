@@ -1,4 +1,4 @@
-//! Whether a sed or awk program only prints.
+//! Whether a sed, awk or jq program only prints.
 
 use std::iter::Peekable;
 use std::str::Chars;
@@ -29,6 +29,12 @@ pub fn plain_output(text: &str) -> Result<(), Objection> {
         true => Err("may print a control sequence, which the terminal would obey".into()),
         false => Ok(()),
     }
+}
+
+/// BSD's sed takes each `-e` by itself, and GNU's joins them.
+pub fn sed_pieces(scripts: &[&str]) -> Result<(), Objection> {
+    scripts.iter().try_for_each(|script| sed(script))?;
+    sed(&scripts.join("\n"))
 }
 
 pub fn sed(script: &str) -> Result<(), Objection> {

@@ -2,22 +2,35 @@
 //!
 //! The judge errs one way only. Whatever it cannot follow asks, and is still searched for
 //! forbidden commands by cruder means (`rough.rs`).
+//!
+//! Read it from `walk.rs` (the grammar) through `word.rs` (expansion) to `command.rs` (one simple
+//! command), which calls on the rest. `deeds.rs`, `edits.rs` and `runs.rs` serve grants.
 
 mod command;
+mod compound;
 mod deeds;
 mod dialect;
 mod edits;
+mod expansions;
 mod find;
 mod glob;
 mod heredocs;
-mod kinds;
 mod languages;
+mod loose;
 mod operands;
 mod operators;
+mod options;
+mod output;
 mod paths;
+mod redirects;
 mod rough;
+mod runs;
 mod scope;
 mod shell_builtins;
+mod shells;
+mod strict;
+mod unknown;
+mod variables;
 mod walk;
 mod word;
 mod wrappers;

@@ -1,12 +1,11 @@
 //! Holds a command's options and operands to what its safe rule permits.
 
-use std::path::Path;
-
-use super::command::{Call, Objection};
+use super::command::{Call, Objection, depends_on};
+use super::options::{Parsed, parse};
 use super::paths::Use;
-use super::scope::{Flow, Input, Listing, Value, Word};
-use super::{Judge, languages};
-use crate::policy::builtin::{Builtin, Check, Options};
+use super::scope::{Flow, Input, Value, Word};
+use super::{Judge, languages, shell_builtins};
+use crate::policy::builtin::{Builtin, Check};
 
 /// What an operand is for. The names are those used in the rule files.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,105 +47,14 @@ impl Slot {
     }
 }
 
-/// A command line taken apart.
-#[derive(Default)]
-pub struct Parsed<'a> {
-    /// Each option's name, the suffix that describes its value, and that value.
-    pub options: Vec<(String, &'a str, Option<Word>)>,
-    pub operands: Vec<&'a Word>,
-    /// How many operands came before `--`.
-    unprotected: usize,
-}
-
-impl Parsed<'_> {
-    fn has_any(&self, wanted: &Options) -> bool {
-        self.options.iter().any(|(name, ..)| wanted.has(name))
-    }
-
-    pub fn value(&self, wanted: &str) -> Option<&Word> {
-        self.options.iter().rev().find(|(name, ..)| name == wanted)?.2.as_ref()
-    }
-}
-
-/// With `stops_at_operand`, the first operand and all after it are left as they are.
-pub fn parse<'a>(
-    permitted: &'a Options,
-    arguments: &'a [Word],
-    stops_at_operand: bool,
-) -> Result<Parsed<'a>, Objection> {
-    let mut parsed = Parsed::default();
-    let mut words = arguments.iter();
-    while let Some(word) = words.next() {
-        if word.is("--") {
-            break;
-        }
-        if !word.is_option() {
-            parsed.operands.push(word);
-            parsed.unprotected += 1;
-            if stops_at_operand { break } else { continue }
-        }
-        let mut rest = &word.text[1..];
-        while let Some(letter) = rest.chars().next() {
-            let (name, attached) = match rest.split_once('=') {
-                _ if !word.text.starts_with("--") => {
-                    let name = if letter.is_ascii_digit() && permitted.has("-#") {
-                        "-#".into()
-                    } else {
-                        format!("-{letter}")
-                    };
-                    (name, Some(&rest[letter.len_utf8()..]).filter(|attached| !attached.is_empty()))
-                }
-                Some((name, value)) => (format!("-{name}"), Some(value)),
-                None => (word.text.clone(), None),
-            };
-            let Some(kind) = permitted.0.get(&name) else {
-                return Err(format!("has the option {name}, which is not known to be harmless"));
-            };
-            rest = if kind.is_empty() && !name.starts_with("--") {
-                attached.unwrap_or_default()
-            } else {
-                ""
-            };
-            let mut next = || {
-                words
-                    .next()
-                    .filter(|value| value.is_known())
-                    .cloned()
-                    .ok_or_else(|| format!("gives {name} no value that can be known"))
-            };
-            let value = match (kind.as_str(), attached) {
-                ("", _) | ("?", None) => None,
-                ("::", None) => next().and_then(|_| next()).map(Some)?,
-                (_, Some(attached)) => Some(Word { text: attached.into(), ..word.clone() }),
-                (_, None) => {
-                    let value = next()?;
-                    // Another version of the program may give this option no value.
-                    parsed.options.push((String::new(), "apart", Some(value.clone())));
-                    Some(value)
-                }
-            };
-            parsed.options.push((name, kind, value));
-        }
-    }
-    parsed.operands.extend(words);
-    Ok(parsed)
-}
-
 impl Judge<'_> {
     pub(super) fn permitted(&mut self, rule: &Builtin, call: &Call) -> Result<Flow, Objection> {
         let Call { arguments, scope, .. } = call;
         if let Some(form) = &rule.arguments {
-            let token = |word: &Word| {
-                word.is_known().then(|| {
-                    format!(
-                        " {}",
-                        if word.text.is_empty() {
-                            "␣".into()
-                        } else {
-                            word.text.replace(char::is_whitespace, "␣")
-                        }
-                    )
-                })
+            let token = |word: &Word| match &*word.text {
+                _ if !word.is_known() => None,
+                "" => Some(" ␣".into()),
+                text => Some(format!(" {}", text.replace(char::is_whitespace, "␣"))),
             };
             let line: Option<String> = arguments.iter().map(token).collect();
             return if line.is_some_and(|line| form.is_match(&line)) {
@@ -158,7 +66,7 @@ impl Judge<'_> {
         match rule.check {
             Some(Check::Find) => return self.find(call),
             Some(Check::Printf) => {
-                return super::shell_builtins::printf(arguments).map(|()| Flow::stay(scope));
+                return shell_builtins::printf(arguments).map(|()| Flow::stay(scope));
             }
             Some(Check::Read) => return self.read(call),
             Some(Check::Test) => return self.test(call).map(|()| Flow::stay(scope)),
@@ -214,86 +122,18 @@ impl Judge<'_> {
             }
             roots.push(word.clone());
         }
-        let here = [Word::exact(".")];
         // rg reads its input instead, if that is a pipe.
         let searches_here = recursive
             || rule.operands.ends_with(" tree*") && !matches!(call.io.input, Input::Pipe(_));
         if roots.is_empty() && searches_here {
-            self.path(&here[0], Use::Tree { follows_links }, scope);
+            self.path(&Word::exact("."), Use::Tree { follows_links }, scope);
         }
 
         if call.program == "cd" {
             let home = Word::exact(&self.policy.places.home.to_string_lossy());
             return Ok(self.change_folder(roots.first().unwrap_or(&home), scope));
         }
-        let is_formatted = parsed
-            .options
-            .iter()
-            .any(|(name, ..)| ["--format", "--pretty", "--oneline"].contains(&&**name));
-        let lists = parsed.has_any(&rule.lists_names)
-            && !is_formatted
-            && (!rule.operands.starts_with("revision")
-                || rule.programs.len() > 1 && call.text.contains(" diff "))
-            || rule.operands == "names*"
-            || call.program == "ls"
-                && arguments
-                    .iter()
-                    .all(|word| word.is_known() && (!word.is_option() || word.is("-1")));
-        let passes = !rule.passes_names.0.is_empty()
-            && parsed
-                .options
-                .iter()
-                .all(|(name, ..)| name.is_empty() || rule.passes_names.has(name));
-        let output = match &call.io.input {
-            _ if call.program == "pwd" => {
-                return Ok(Flow::printing(scope, Value::Folder(scope.folders.clone())));
-            }
-            _ if call.text.ends_with("rev-parse --show-toplevel") => {
-                let is_top = |folder: &&Path| self.files.resolve(&folder.join(".git")).is_some();
-                Value::Folder(
-                    scope
-                        .folders
-                        .iter()
-                        .map(|folder| Some(folder.as_ref()?.ancestors().find(is_top)?.into()))
-                        .collect(),
-                )
-            }
-            _ if lists => {
-                filters.extend(
-                    parsed
-                        .options
-                        .iter()
-                        .filter(|(_, kind, _)| *kind == "<*")
-                        .filter_map(|(.., value)| Some(value.as_ref()?.text.clone())),
-                );
-                // `ls DIR` prints names without the folder, and they are then looked for here.
-                if roots.is_empty() || call.program == "ls" {
-                    roots.extend(here);
-                }
-                let skips_dotfiles =
-                    !rule.lists_dotfiles.has("always") && !parsed.has_any(&rule.lists_dotfiles);
-                self.listing(
-                    &roots,
-                    Listing { filters, bare: true, skips_dotfiles, ..Listing::default() },
-                    scope,
-                )
-            }
-            Input::Pipe(Value::Listed(listing)) if passes && roots.is_empty() => {
-                let mut listing = listing.clone();
-                // As in `find . | grep .env`.
-                let patterns = operands
-                    .iter()
-                    .map(|(_, word)| *word)
-                    .chain(parsed.value("-e"))
-                    .filter(|_| parsed.options.iter().all(|(name, ..)| name != "-v"));
-                listing.filters.extend(
-                    patterns.map(|word| format!("*{}", word.text.replace(['\\', '$', '^'], ""))),
-                );
-                Value::Listed(listing)
-            }
-            _ => Value::Unknown,
-        };
-        Ok(Flow::printing(scope, output))
+        Ok(Flow::printing(scope, self.output(rule, call, &parsed, roots, filters)))
     }
 
     fn check_script(
@@ -303,21 +143,12 @@ impl Judge<'_> {
         operands: &[(Slot, &Word)],
         call: &Call,
     ) -> Result<(), Objection> {
-        let given = parsed
-            .options
-            .iter()
-            .filter(|(_, kind, _)| *kind == "!")
-            .filter_map(|(.., value)| value.as_ref());
-        let scripts: Vec<&Word> = given
-            .chain(operands.iter().filter(|(slot, _)| *slot == Slot::Script).map(|(_, word)| *word))
-            .collect();
-        // BSD's sed takes each -e by itself, and GNU's joins them.
-        let joined = scripts.iter().map(|word| &*word.text).collect::<Vec<_>>().join("\n");
+        let scripts = operands.iter().filter(|(slot, _)| *slot == Slot::Script);
+        let scripts = parsed.values_of_kind("!").chain(scripts.map(|(_, word)| *word));
+        let texts: Vec<&str> = scripts.map(|word| &*word.text).collect();
+        let joined = texts.join("\n");
         let outcome = match rule.check {
-            Some(Check::Sed) => scripts
-                .iter()
-                .try_for_each(|word| languages::sed(&word.text))
-                .and_then(|()| languages::sed(&joined)),
+            Some(Check::Sed) => languages::sed_pieces(&texts),
             Some(Check::Awk) => languages::awk(&joined),
             Some(Check::Jq) => languages::jq(&joined),
             _ => Ok(()),
@@ -401,10 +232,7 @@ fn assign<'a>(rule: &Builtin, parsed: &Parsed<'a>) -> Result<Vec<(Slot, &'a Word
             _ => false,
         };
         if !fits {
-            return Err(format!(
-                "depends on `{}`, whose value cannot be known in advance",
-                word.text
-            ));
+            return Err(depends_on(word));
         }
         assigned.push((slot, word));
     }

@@ -2,8 +2,7 @@
 
 use shuck_ast::{BinaryOp, Command, Stmt, StmtTerminator};
 
-use super::walk::slice;
-use super::{dialect, with_room};
+use super::dialect::{if_certain, slice};
 use crate::policy::Syntax;
 
 /// Each comes before those that it starts with.
@@ -11,8 +10,7 @@ const OPERATORS: &[&str] = &["&&", "||", "$(", "${", ";", "|", "&", "`", ">", "<
 
 /// Each operator once. Quoted text has none, unless the command cannot be followed for certain.
 pub fn operators(command: &str, syntax: Syntax) -> Vec<&'static str> {
-    let parsed = || {
-        let file = dialect::parse(command, syntax).ok()?;
+    let found = if_certain(command, syntax, |file| {
         let mut found = Vec::new();
         for (at, statement) in file.body.stmts.iter().enumerate() {
             in_statement(command, statement, &mut found)?;
@@ -24,10 +22,7 @@ pub fn operators(command: &str, syntax: Syntax) -> Vec<&'static str> {
             }
         }
         Some(found)
-    };
-    let is_certain = command.len() <= termgate_proto::args::MAX_COMMAND_BYTES
-        && dialect::doubt(command, syntax).is_none();
-    let found = is_certain.then(|| with_room(command.len(), parsed)).flatten().flatten();
+    });
     let found = found.unwrap_or_else(|| anywhere(command));
     OPERATORS.iter().copied().filter(|operator| found.contains(operator)).collect()
 }

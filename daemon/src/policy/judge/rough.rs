@@ -1,13 +1,11 @@
 //! The search for forbidden commands in text that cannot be followed. It takes any word for a
 //! program, so it also finds ones that are only data. It never makes anything safe.
 
-use termgate_proto::values::Level;
-
 use super::Judge;
 use super::command::bare_name;
 use super::paths::{Use, normalize};
 use super::scope::{Scope, Word, line};
-use crate::policy::{Part, builtin};
+use crate::policy::builtin;
 
 /// How many of the words after a program count as its arguments. It keeps the search linear.
 const REACH: usize = 24;
@@ -45,13 +43,7 @@ impl Judge<'_> {
                     .trim_start_matches(['!', '$', '@']);
                 let name = bare_name(word);
                 if !builtin::for_program(&name).is_empty() || !self.policy.person.is_empty() {
-                    let text = line(command);
-                    if let Some(rule) = self
-                        .stricter_rule(&name, &command[1..], &text)
-                        .filter(|rule| rule.level > Level::Safe)
-                    {
-                        self.note(Part::by_rule(&text, rule));
-                    }
+                    self.note_stricter_rule(&name, &command[1..], &line(command));
                 }
                 match &*name {
                     "sh" | "bash" | "zsh" | "dash" | "." | "source" if after_pipe && at < 4 => {

@@ -1,70 +1,12 @@
-//! The shell's own commands that are harmless only in some forms, and its variables.
+//! The shell's own commands that are harmless only in some forms.
 
 use super::command::{Call, Objection};
 use super::paths::{Use, normalize};
 use super::scope::{Flow, Input, Scope, Value, Word};
+use super::variables::is_scratch_variable;
 use super::{Judge, languages};
 
-/// Whether setting the variable changes nothing that a shell or a program pays heed to.
-pub fn is_scratch_variable(name: &str) -> bool {
-    // zsh gives a meaning to many lower-case names.
-    const TAKEN: &[&str] = &[
-        "aliases",
-        "argv",
-        "auto_resume",
-        "commands",
-        "dirstack",
-        "fignore",
-        "functions",
-        "galiases",
-        "histchars",
-        "nameddirs",
-        "options",
-        "prompt",
-        "psvar",
-        "saliases",
-        "signals",
-        "status",
-        "watch",
-    ];
-    let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-    let is_a_setting = ["path", "_proxy", "_functions"].iter().any(|end| name.ends_with(end))
-        || ["npm_", "zle_", "zsh_", "dis_", "fish_"].iter().any(|start| name.starts_with(start));
-    name == "_" || is_plain && !is_a_setting && !TAKEN.contains(&name)
-}
-
 impl Judge<'_> {
-    /// `NAME=value`, for one command only.
-    pub(super) fn environment(&mut self, name: &str, value: &Word) {
-        let is_plain = value.text.chars().all(|c| c.is_ascii_alphanumeric() || "._@+-".contains(c));
-        let harmless = value.value == Value::Exact
-            && match name {
-                "LANG" | "LANGUAGE" | "NO_COLOR" | "CLICOLOR" | "TERM" | "GIT_OPTIONAL_LOCKS" => {
-                    is_plain
-                }
-                // These change only what a build or a test run prints or caches, or how strict it is.
-                "CARGO_TERM_COLOR"
-                | "CI"
-                | "FORCE_COLOR"
-                | "PYTHONDONTWRITEBYTECODE"
-                | "PYTHONUNBUFFERED"
-                | "RUST_BACKTRACE"
-                | "RUST_LOG" => is_plain,
-                "COLUMNS" => value.text.parse::<u16>().is_ok(),
-                "TZ" => !value.text.contains(['.', ':']) && !value.text.starts_with('/'),
-                "PAGER" | "GIT_PAGER" | "MANPAGER" => matches!(&*value.text, "" | "cat"),
-                "IFS" => value.text.len() <= 1,
-                _ => name.starts_with("LC_") && is_plain,
-            };
-        if !harmless {
-            self.ask(
-                &format!("{name}={}", value.text),
-                "sets a variable, which may change what the command does",
-            );
-        }
-    }
-
     pub(super) fn change_folder(&mut self, target: &Word, scope: &Scope) -> Flow {
         // `cd -` and zsh's `cd +1` go back to somewhere unknown.
         let goes_back = target.text.starts_with(['-', '+']);

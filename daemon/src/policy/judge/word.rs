@@ -6,43 +6,14 @@
 use shuck_ast::{Heredoc, HeredocBodyPart, Span, WordPart, WordPartNode};
 
 use super::Judge;
+use super::dialect::slice;
 use super::glob::{self, Letter};
-use super::scope::{Io, Scope, Value, Word};
-use super::walk::slice;
+use super::scope::{Scope, Value, Word};
 use crate::policy::Syntax;
-
-/// Variables that hold no secret. Their values are still unknown.
-const PUBLIC_VARIABLES: &[&str] = &[
-    "?",
-    "$",
-    "#",
-    "!",
-    "0",
-    "BASH_VERSION",
-    "COLUMNS",
-    "CONDA_DEFAULT_ENV",
-    "EDITOR",
-    "HOSTNAME",
-    "LANG",
-    "LINES",
-    "LOGNAME",
-    "OLDPWD",
-    "OSTYPE",
-    "PATH",
-    "PYTHONPATH",
-    "RANDOM",
-    "SHELL",
-    "TERM",
-    "TMPDIR",
-    "UID",
-    "USER",
-    "VIRTUAL_ENV",
-    "ZSH_VERSION",
-];
 
 /// A word part way through being scanned.
 #[derive(Default)]
-struct Draft {
+pub struct Draft {
     letters: Vec<Letter>,
     /// What is known of each piece that is not exact, and where it starts.
     unknowns: Vec<(usize, Word)>,
@@ -55,7 +26,7 @@ impl Draft {
         self.letters.extend(text.chars().map(Letter::quoted));
     }
 
-    fn insert(&mut self, word: Word, quoted: bool) {
+    pub fn insert(&mut self, word: Word, quoted: bool) {
         let would_change = |text: &str| {
             text.is_empty() || text.contains(|c: char| c.is_whitespace() || "*?[".contains(c))
         };
@@ -72,7 +43,7 @@ impl Draft {
     }
 
     fn whole(&self) -> Word {
-        let text: String = self.letters.iter().map(|letter| letter.c).collect();
+        let text = glob::text(&self.letters);
         let value = match &self.unknowns[..] {
             [] if self.from_glob => Value::Matched,
             [] => Value::Exact,
@@ -260,124 +231,6 @@ impl Judge<'_> {
             draft.insert(Word::unknown(written), false);
         }
         draft
-    }
-
-    /// `rest` starts with `$`. Returns how much of it was used.
-    fn dollar(
-        &mut self,
-        rest: &str,
-        parsed: Option<&str>,
-        quoted: bool,
-        scope: &Scope,
-        draft: &mut Draft,
-    ) -> Option<usize> {
-        let braced = rest.starts_with("${");
-        let start = 1 + usize::from(braced);
-        let after = &rest[start..];
-        let length = match after.chars().next()? {
-            '0'..='9' | '?' | '$' | '#' | '!' | '@' | '*' => 1,
-            _ => {
-                after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len())
-            }
-        };
-        let (name, tail) = after.split_at(length);
-        // zsh reads on: `$a[1]`, `$a:h`, `$#a`.
-        let is_word =
-            |text: &str| text.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '&');
-        let zsh_reads_on =
-            tail.starts_with('[') || tail.strip_prefix(':').is_some_and(is_word) || is_word(tail);
-        if length > 0
-            && if braced {
-                tail.starts_with('}')
-            } else {
-                self.syntax != Syntax::Zsh || !zsh_reads_on
-            }
-        {
-            let written = &rest[..start + length + usize::from(braced)];
-            let value = self.variable(name, written, scope);
-            draft.insert(value, quoted && name != "@");
-            return Some(written.len());
-        }
-        let written = parsed?;
-        let is_sum = |sum: &str| sum.chars().all(|c| c.is_ascii_digit() || " +-*/%()".contains(c));
-        let value = match written.strip_prefix("$((").and_then(|sum| sum.strip_suffix("))")) {
-            Some(sum) if is_sum(sum) && !sum.trim_start().starts_with('(') => {
-                Word::unknown(written)
-            }
-            None if written.starts_with("$(") && !written.starts_with("$((") => {
-                self.substitution(written, scope)
-            }
-            _ => {
-                self.give_up(
-                    written,
-                    "is an expansion whose value and effects cannot be known",
-                    scope,
-                );
-                Word::unknown(written)
-            }
-        };
-        draft.insert(value, quoted);
-        Some(written.len())
-    }
-
-    fn variable(&mut self, name: &str, written: &str, scope: &Scope) -> Word {
-        let places = &self.policy.places;
-        match (scope.get(name), name, &scope.folders[..]) {
-            (Some(word), ..) => word.clone(),
-            (_, "HOME", _) => Word::exact(&places.home.to_string_lossy()),
-            (_, "PWD", [Some(folder)]) => Word::exact(&folder.to_string_lossy()),
-            (_, "TERMGATE_HOME", _) if !places.own_folders.is_empty() => {
-                Word::exact(&places.own_folders[0].to_string_lossy())
-            }
-            _ => {
-                if name != "PWD" && !PUBLIC_VARIABLES.contains(&name) {
-                    self.ask(written, "is a variable whose value is unknown, and may be a secret");
-                }
-                Word::unknown(written)
-            }
-        }
-    }
-
-    /// `$(…)`, `` `…` `` or a process substitution, brackets included.
-    fn substitution(&mut self, written: &str, scope: &Scope) -> Word {
-        let backticks = written.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
-        let script = backticks.or_else(|| written.get(2..)?.strip_suffix(')')).unwrap_or_default();
-        // With these inside, the parser and the shell may disagree on where it ends.
-        let is_unfinished =
-            |opener: &str, closer: &str| script.rfind(opener) > script.rfind(closer);
-        let is_doubtful = match backticks {
-            Some(_) => script.contains('\\'),
-            None => {
-                is_unfinished("case ", "esac") && script.contains(" in") && !script.contains("<<")
-                    || is_unfinished(" #", "\n")
-            }
-        };
-        if is_doubtful || script.is_empty() {
-            self.ask(written, "is a substitution that termgate cannot follow");
-            self.is_lost = true;
-        }
-        let writes_to_it = written.starts_with('>');
-        let io = Io {
-            input: if writes_to_it {
-                super::scope::Input::Pipe(Value::Unknown)
-            } else {
-                self.input.clone()
-            },
-            output_is_piped: false,
-        };
-        let output = self.script(script, scope, &io).output;
-        match (written.starts_with(['$', '`']), output) {
-            (true, Value::Folder(folders)) => match &folders[..] {
-                [Some(folder)] => Word::exact(&folder.to_string_lossy()),
-                _ => Word::unknown(written),
-            },
-            (true, value) | (false, value @ Value::Downloaded) => {
-                Word { value, ..Word::unknown(written) }
-            }
-            // It names a pipe, which holds only what the script was allowed to print.
-            (false, _) if !writes_to_it => Word::exact("/dev/stdin"),
-            (false, _) => Word::unknown(written),
-        }
     }
 
     /// Expands a leading `~`. False if the word then has a part that is not known.
