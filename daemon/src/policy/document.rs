@@ -95,46 +95,53 @@ impl Document {
             })
     }
 
-    /// `text` with the change made. Comments, order and layout stay.
-    pub fn rewrite(text: &str, change: &Change) -> Result<String, String> {
+    /// `text` with the changes made. Comments, order and layout stay.
+    pub fn rewrite(text: &str, changes: &[Change]) -> Result<String, String> {
         let root = CstRootNode::parse(text, &options()).map_err(|error| error.to_string())?;
         let document = root.object_value_or_set();
-        let is_target = |node: &CstNode| {
-            node.as_string_lit()
-                .is_some_and(|text| text.decoded_value().is_ok_and(|text| text == change.pattern))
-        };
-        let elements =
-            |key| document.array_value(key).map(|list| list.elements()).unwrap_or_default();
-        let mut to_add = change.from.is_none();
-        for old_style in
-            [elements("allowlist"), elements("denylist")].concat().into_iter().filter(is_target)
-        {
-            old_style.remove();
-            to_add = true;
-        }
-        for entry in elements("patterns").iter().filter_map(CstNode::as_object) {
-            if entry.get("pattern").and_then(|key| key.value()).as_ref().is_some_and(is_target) {
-                match change.to {
-                    Some(level) => set(&entry, "level", level.to_string()),
-                    None => entry.remove(),
-                }
+        changes.iter().for_each(|change| make(&document, change));
+        Ok(root.to_string())
+    }
+}
+
+fn make(document: &CstObject, change: &Change) {
+    let is_target = |node: &CstNode| {
+        node.as_string_lit()
+            .is_some_and(|text| text.decoded_value().is_ok_and(|text| text == change.pattern))
+    };
+    let mut to_add = change.from.is_none();
+    // A new rule is in no list, and an import adds many.
+    let elements = |key| {
+        let list = change.from.and_then(|_| document.array_value(key));
+        list.map(|list| list.elements()).unwrap_or_default()
+    };
+    for old_style in
+        [elements("allowlist"), elements("denylist")].concat().into_iter().filter(is_target)
+    {
+        old_style.remove();
+        to_add = true;
+    }
+    for entry in elements("patterns").iter().filter_map(CstNode::as_object) {
+        if entry.get("pattern").and_then(|key| key.value()).as_ref().is_some_and(is_target) {
+            match change.to {
+                Some(level) => set(&entry, "level", level.to_string()),
+                None => entry.remove(),
             }
         }
-        if let Some(level) = change.to.filter(|_| to_add) {
-            let fields = [
-                ("pattern", Some(change.pattern.clone())),
-                ("level", Some(level.to_string())),
-                ("description", change.description.clone()),
-            ];
-            let fields =
-                fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into())));
-            document.array_value_or_set("patterns").append(CstInputValue::Object(fields.collect()));
-        }
-        if let Some(id) = &change.builtin {
-            let word = change.to.map_or("removed".into(), |level| level.to_string());
-            set(&document.object_value_or_set("overrides"), id, word);
-        }
-        Ok(root.to_string())
+    }
+    if let Some(level) = change.to.filter(|_| to_add) {
+        let fields = [
+            ("pattern", Some(change.pattern.clone())),
+            ("level", Some(level.to_string())),
+            ("description", change.description.clone()),
+        ];
+        let fields =
+            fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into())));
+        document.array_value_or_set("patterns").append(CstInputValue::Object(fields.collect()));
+    }
+    if let Some(id) = &change.builtin {
+        let word = change.to.map_or("removed".into(), |level| level.to_string());
+        set(&document.object_value_or_set("overrides"), id, word);
     }
 }
 

@@ -48,7 +48,7 @@ impl Policy {
             Edit::Remove { .. } => None,
             Edit::SetLevel { level, .. } => Some(*level),
         };
-        let Some(pattern) = self.rules().find(named).map(|rule| rule.pattern) else {
+        let Some(pattern) = self.rules_for(name).find(named).map(|rule| rule.pattern) else {
             let message = format!("no rule has the pattern or id {name:?}");
             return Err(Failure::new(
                 Code::RuleNotFound,
@@ -58,11 +58,11 @@ impl Policy {
         };
         // The person's file may repeat a pattern, or a built-in one. The change covers them all.
         // A built-in rule's id is no pattern, though, so a person's `ls` is another rule.
-        let is_persons = self.rules().any(|rule| rule.pattern == pattern && rule.id.is_none());
+        let is_persons = self.rules_for(&pattern).any(|rule| rule.id.is_none());
         let is_same = |rule: &Rule| {
             rule.pattern == pattern && !(is_persons && rule.id.as_ref() == Some(&pattern))
         };
-        let rules = || self.rules().filter(is_same);
+        let rules = || self.rules_for(&pattern).filter(is_same);
         if rules().any(|rule| rule.origin == Origin::Fixed) {
             let message = "that rule protects termgate itself, and nobody can change it";
             return Err(Failure::new(
@@ -76,8 +76,14 @@ impl Policy {
             builtin: rules().find_map(|rule| rule.id),
             from: rules().map(|rule| rule.level).max(),
             to,
-            pattern,
+            pattern: pattern.clone(),
         })
+    }
+
+    /// [`Policy::rules`], less those of the person's that have another pattern.
+    fn rules_for(&self, pattern: &str) -> impl Iterator<Item = Rule> {
+        let person = self.person.iter().filter(move |(rule, _)| rule.pattern == pattern);
+        person.map(|(rule, _)| rule.clone()).chain(self.built_in_rules())
     }
 
     fn plan_addition(
@@ -89,8 +95,9 @@ impl Policy {
         compile(pattern).map_err(|cause| {
             Failure::new(Code::InvalidArguments, cause, "Correct the pattern, and call again")
         })?;
-        if let Some(rule) =
-            self.rules().find(|rule| rule.pattern == pattern && rule.id.as_deref() != Some(pattern))
+        if let Some(rule) = self
+            .rules_for(pattern)
+            .find(|rule| rule.pattern == pattern && rule.id.as_deref() != Some(pattern))
         {
             let message = format!("the pattern {pattern:?} is already there, as {}", rule.level);
             return Err(Failure::new(

@@ -40,6 +40,13 @@ impl Document {
     }
 }
 
+impl Change {
+    /// Whether `rule` can be planned only once this has been made.
+    pub fn bears_on(&self, rule: &Rule) -> bool {
+        self.pattern == rule.pattern || self.builtin.is_some()
+    }
+}
+
 impl Policy {
     pub fn plan_import(&self, rule: &Rule) -> Step {
         let Rule { pattern, level, description, .. } = rule.clone();

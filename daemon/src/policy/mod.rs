@@ -127,7 +127,7 @@ impl Policy {
     /// The person's first.
     pub fn rules(&self) -> impl Iterator<Item = Rule> {
         let person = self.person.iter().map(|(rule, _)| rule.clone());
-        person.chain(builtin::RULES.iter().filter_map(|rule| self.in_force(rule)))
+        person.chain(self.built_in_rules())
     }
 
     pub fn judge(&self, command: &str, given: &Circumstances, files: &dyn Files) -> Verdict {
@@ -137,6 +137,10 @@ impl Policy {
     /// The grants that the person could give for this command, narrowest first.
     pub fn offers(&self, command: &str, given: &Circumstances, files: &dyn Files) -> Vec<Offer> {
         grant::offers(self, command, given, files)
+    }
+
+    fn built_in_rules(&self) -> impl Iterator<Item = Rule> {
+        builtin::RULES.iter().filter_map(|rule| self.in_force(rule))
     }
 
     /// A built-in rule as the person has left it. `None` if they have removed it.
@@ -160,6 +164,9 @@ impl Policy {
         levels: impl std::ops::RangeBounds<Level>,
         texts: &[&str],
     ) -> Option<&Rule> {
+        // A command's spellings are mostly the same, and each costs a search for every rule.
+        let mut texts = texts.to_vec();
+        texts.dedup();
         let matching = self.person.iter().rev().filter(|(rule, regex)| {
             levels.contains(&rule.level) && texts.iter().any(|text| regex.is_match(text))
         });

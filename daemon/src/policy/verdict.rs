@@ -83,8 +83,9 @@ impl Rule {
         self.source().and_then(|rule| Some((&rule.programs[..], rule.examples.first()?.as_str())))
     }
 
-    pub(super) fn is_against_elevation(&self) -> bool {
-        self.id.as_deref() == Some(builtin::ELEVATION)
+    /// Whether it is the rule against `sudo` and its kin.
+    pub fn is_against_elevation(&self) -> bool {
+        self.id.as_deref() == Some("sudo")
     }
 
     fn source(&self) -> Option<&'static Builtin> {
@@ -140,11 +141,5 @@ impl Verdict {
     pub fn grants(&self) -> Vec<usize> {
         let indices: BTreeSet<_> = self.parts.iter().filter_map(|part| part.grant).collect();
         indices.into_iter().collect()
-    }
-
-    /// Whether the rule against `sudo` and its kin is among those that forbid it.
-    pub fn forbids_elevation(&self) -> bool {
-        let mut rules = self.parts.iter().filter_map(|part| part.rule.as_ref());
-        rules.any(|rule| rule.level == Level::Forbidden && rule.is_against_elevation())
     }
 }

@@ -183,6 +183,18 @@ fn importing_reports_each_entry_and_can_be_repeated() {
 }
 
 #[test]
+fn of_two_imported_entries_with_one_pattern_the_stricter_holds() {
+    let world = World::new("");
+    let entries = [("^a$", "safe"), ("^b$", "forbidden"), ("^a$", "forbidden"), ("^b$", "safe")];
+    let entries = entries.map(|(pattern, level)| json!({"pattern": pattern, "level": level}));
+    world.write("theirs.json", &json!({"patterns": entries}).to_string());
+    world.cli_ok(&["import", "theirs.json"]);
+    let saved = fs::read(world.state.join("safety.json")).unwrap();
+    let saved: Value = serde_json::from_slice(&saved).unwrap();
+    assert_eq!(saved["patterns"], json!([entries[2], entries[1]]));
+}
+
+#[test]
 fn a_linked_file_saved_on_windows_is_read_and_stays_linked() {
     let world = World::new("");
     let text = "\u{feff}{\r\n  // mine\r\n  \"allowlist\": [\"^make$\",],\r\n}\r\n";

@@ -7,9 +7,6 @@ use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 use termgate_proto::values::Level;
 
-/// The id of the rule against `sudo` and its kin.
-pub const ELEVATION: &str = "sudo";
-
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Builtin {

@@ -17,7 +17,7 @@ const WARNING: &str = "Editing files plus running code amounts to running anythi
     the agent can write any program and run it unasked, and that program is not held to the folder.";
 
 /// One choice for the person. Its scopes are granted together.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Offer {
     /// Only those that are not held already.
     pub scopes: Vec<Scope>,
@@ -26,7 +26,6 @@ pub struct Offer {
     pub warning: Option<String>,
     /// The parts of this command that it does not cover.
     pub still_asks: Vec<String>,
-    pub can_be_permanent: bool,
 }
 
 /// Narrowest first.
@@ -114,7 +113,6 @@ impl Offer {
         Self {
             label: scopes.iter().map(Scope::label).collect::<Vec<_>>().join(" and "),
             warning: meet.then(|| WARNING.into()),
-            can_be_permanent: scopes.iter().all(Scope::can_be_permanent),
             still_asks,
             scopes,
         }

@@ -1,4 +1,4 @@
-//! What each scope covers, and what is offered.
+//! What each scope covers.
 
 use super::properties::{mutate, pick, seeded, wrap};
 use super::*;
@@ -49,12 +49,8 @@ impl Fixture {
         Scope::EditAndRun { folder: self.project.clone() }
     }
 
-    fn offers(&self, command: &str) -> Vec<Offer> {
+    pub(super) fn offers(&self, command: &str) -> Vec<Offer> {
         self.policy.offers(command, &self.circumstances(Syntax::Bash), &Disk)
-    }
-
-    fn labels(&self, command: &str) -> Vec<String> {
-        self.offers(command).into_iter().map(|offer| offer.label).collect()
     }
 }
 
@@ -96,32 +92,11 @@ fn a_kind_covers_its_like_and_no_more() {
     for &(command, label, covered, uncovered) in table {
         fixture.grants.clear();
         let offer = fixture.offers(command).remove(0);
-        assert_eq!((&*offer.label, offer.can_be_permanent, offer.warning), (label, true, None));
+        assert_eq!((&*offer.label, offer.warning), (label, None));
+        assert!(offer.scopes.iter().all(Scope::can_be_permanent), "{label}");
         fixture.grants = offer.scopes;
         fixture.check(Safe, &[&[command], covered].concat());
         fixture.check(Ask, uncovered);
-    }
-}
-
-#[test]
-#[rustfmt::skip]
-fn some_commands_are_never_a_kind() {
-    let fixture = Fixture::with_traps(r#"{"denylist": ["^cargo bench"]}"#);
-    for command in [
-        "git", "git restore .", "git checkout a", "git -c a=b push", "bash", "sh -s", "python3.12", "python -c 1", "python - <<< 1", "node -e 1", "node inspect",
-        "perl -pe 1 a", "bash <(cat a)", "bash /dev/stdin", "./shell -c x", "/opt/x/python -c 1", "lua -e 1", "rm ../other/kept", "/opt/x/rm a", "chmod +x a",
-        "env", "env -S x", "sudo make", "ssh host", "npx x", "uv run x", "docker run x sh -c y", "xargs make", "find . -delete", "awk 'BEGIN{system(1)}'",
-        "shopt -s dotglob", "source a", "psql < a", "$(cat a) b", "make $(cat a)", "cargo bench", "make; rm -r a", "make .env", "ls",
-    ] {
-        assert_eq!(fixture.labels(command), [""; 0], "{command}");
-    }
-}
-
-#[test]
-fn every_listed_kind_is_offered_as_itself() {
-    let fixture = Fixture::new("{}");
-    for command in grant::kinds::KINDS.iter().flat_map(|kind| &kind.commands) {
-        assert_eq!(fixture.labels(command)[0], format!("{command} …"));
     }
 }
 
@@ -133,7 +108,7 @@ pub(super) const EDITS: &[&str] = &[
 ];
 
 #[rustfmt::skip]
-pub(super) const ESCAPES: &[&str] = &[
+const ESCAPES: &[&str] = &[
     // Out of the folder.
     "echo x > ../new", "touch ../project2", "cp a ../other", "mv ../other/kept .", "cd .. && touch new", "cd new; touch ../f", "rm ../other/*", "touch {a,../b}", "rmdir ../project",
     // Through links.
@@ -198,42 +173,6 @@ fn a_grant_has_its_place_among_the_rules_and_is_named() {
 }
 
 #[test]
-fn offers_widen_and_warn_when_editing_meets_running() {
-    let mut fixture = Fixture::new("{}");
-    let summary = |fixture: &Fixture, command| -> Vec<_> {
-        let offers = fixture.offers(command).into_iter();
-        offers.map(|offer| (offer.label, offer.warning.is_some(), offer.can_be_permanent)).collect()
-    };
-    let narrow = |label: &str, warns, permanent| (label.to_owned(), warns, permanent);
-    let wide = narrow("editing and running code in project", true, false);
-    assert_eq!(
-        summary(&fixture, "touch f"),
-        [narrow("editing files in project", false, false), wide.clone()]
-    );
-    assert_eq!(
-        summary(&fixture, "ls > x.py && python x.py"),
-        [narrow("editing files in project and python x.py", true, false), wide.clone()]
-    );
-    fixture.grants = vec![fixture.edit()];
-    assert_eq!(summary(&fixture, "touch f; pytest"), [narrow("pytest …", true, true), wide]);
-    assert_eq!(summary(&fixture, "git add a"), [narrow("git add …", false, true)]);
-    fixture.grants = fixture.offers("make").remove(0).scopes;
-    assert!(summary(&fixture, "touch f")[0].1);
-}
-
-#[test]
-fn an_offer_names_what_would_still_ask() {
-    let fixture = Fixture::new("{}");
-    for (command, parts) in [
-        ("CI=1 npm test", &[][..]),
-        ("source .venv/bin/activate && pytest", &["source .venv/bin/activate"]),
-        ("RUSTC=x cargo test", &["RUSTC=x"]),
-    ] {
-        assert_eq!(fixture.offers(command)[0].still_asks, parts);
-    }
-}
-
-#[test]
 fn a_command_is_granted_for_its_project_alone() {
     let mut fixture = Fixture::new("{}");
     for (granted_in, holds_in, asks_in) in
@@ -247,76 +186,6 @@ fn a_command_is_granted_for_its_project_alone() {
                 fixture.check(level, &[command]);
             }
         }
-    }
-}
-
-#[test]
-#[rustfmt::skip]
-fn some_folders_are_never_granted() {
-    let mut fixture = Fixture::new("{}");
-    let mut is_granted = |folder: &str| {
-        let folder = grant::resolve(&fixture.home.join(folder), &Disk).unwrap_or(folder.into());
-        (fixture.project, fixture.grants) = (folder, Vec::new());
-        let is_offered = !fixture.offers("touch f").is_empty();
-        // As if it had been stored by hand.
-        fixture.grants = vec![fixture.edit()];
-        assert_eq!(fixture.judge("touch f", Syntax::Bash).level == Safe, is_offered);
-        is_offered
-    };
-    for folder in [
-        ".", "..", "/", "links/home", "Library", "library/LaunchAgents", "tools", "bin", "go", "../HOME/Library", ".config/fish", ".local/bin", "other/.git/hooks", "/usr/local/bin", "/usr/lib",
-        "/opt/homebrew/etc", "/tmp", "/home/someone", "/Users", "/own", "/own/evidence",
-    ] {
-        assert!(!is_granted(folder), "{folder}");
-    }
-    for folder in ["other", "other/.worktrees/a", "/usr/src/app", "/tmp/no-such-folder", "/srv/app"] {
-        assert!(is_granted(folder), "{folder}");
-    }
-}
-
-#[test]
-fn scopes_are_stored_and_shown_in_these_forms() {
-    #[rustfmt::skip]
-    let forms = [
-        (r#"{"kind":"command","words":["cargo","test"],"area":{"folder":"/p","and_below":true}}"#, "`cargo test …` in /p and below, with names or paths in the working folder, and its everyday options"),
-        (r#"{"kind":"exact","words":["make","a b","…"],"area":{"folder":"/p","and_below":false}}"#, "exactly `make 'a b' '…'` in /p only"),
-        (r#"{"kind":"script","interpreter":["python"],"path":"/p/x.py","arguments":["1"],"area":{"folder":"/p","and_below":true}}"#, "exactly `python /p/x.py 1` in /p and below, whatever that script then holds"),
-        (r#"{"kind":"test_script","interpreter":[],"path":"/p/test","arguments":[],"options":["-v"],"area":{"folder":"/p","and_below":true}}"#,
-            "`/p/test …` in /p and below, with names or paths in the working folder, and no options but `-v`, whatever that script then holds"),
-        (r#"{"kind":"edit","folder":"/p"}"#, "creating, changing, moving and deleting files under /p, but not dotfiles, nor through links that lead out"),
-        (r#"{"kind":"edit_and_run","folder":"/p"}"#,
-            "running the scripts and tests in /p, and creating, changing, moving and deleting files there, but not dotfiles, nor through links that lead out"),
-    ];
-    for (stored, shown) in forms {
-        let scope: Scope = serde_json::from_str(stored).unwrap();
-        assert_eq!([serde_json::to_string(&scope).unwrap(), scope.to_string()], [stored, shown]);
-    }
-    let unbound: Scope = serde_json::from_str(r#"{"kind":"exact","words":["make"]}"#).unwrap();
-    assert_eq!(unbound.to_string(), "exactly `make` in / and below");
-    let odd = Scope::Edit { folder: "/p/a\nb\u{202e}".into() };
-    assert!(!format!("{odd}{}", odd.label()).contains(['\n', '\u{202e}']));
-}
-
-#[test]
-fn parts_know_their_place_in_the_command() {
-    #[rustfmt::skip]
-    let cases: &[(&str, &[&str])] = &[
-        ("ls é && make a; ls 2>log | make a &", &["make a", "2>log", "make a"]),
-        ("echo \"$(ls; make 'é')\"", &["make 'é'"]),
-        ("ls; sh -c 'ls; make'", &["sh -c 'ls; make'"]),
-        ("for f in a b; do timeout 9 make; done", &["timeout 9 make"]),
-        ("ls; cat .env", &["cat .env"]),
-        ("ls 'a", &["ls 'a"]),
-        ("ls; ｒm -r x", &["ｒm -r x", "ls; ｒm -r x"]),
-    ];
-    let fixture = Fixture::new("{}");
-    for &(command, wanted) in cases {
-        let parts = fixture.judge(command, Syntax::Bash).parts.into_iter();
-        let marked: Vec<_> = parts
-            .filter(|part| part.level > Safe)
-            .map(|part| &command[part.span.unwrap()])
-            .collect();
-        assert_eq!(marked, wanted);
     }
 }
 

@@ -34,14 +34,18 @@ fn elevation_lowers_only_the_sudo_rule() {
         let given = Circumstances { allow_elevation: true, ..fixture.circumstances(Syntax::Bash) };
         fixture.policy.judge(command, &given, &Disk)
     };
+    let forbids_elevation = |verdict: &Verdict| {
+        let mut rules = verdict.parts.iter().filter_map(|part| part.rule.as_ref());
+        rules.any(|rule| rule.level == Forbidden && rule.is_against_elevation())
+    };
     let fixture = Fixture::new(r#"{"allowlist": ["^sudo"]}"#);
     for command in ["sudo ls", "doas -u x make", "env sudo true", "su -c ls"] {
-        assert!(fixture.judge(command, Syntax::Bash).forbids_elevation(), "{command}");
+        assert!(forbids_elevation(&fixture.judge(command, Syntax::Bash)), "{command}");
         assert_eq!(elevated(&fixture, command).level, Ask, "{command}");
     }
     for command in ["sudo rm -r x", "sudo -u x cp a /etc/a", "su -c reboot", "sudo sh <<< reboot"] {
         let verdict = elevated(&fixture, command);
-        assert!(verdict.level == Forbidden && !verdict.forbids_elevation(), "{command}");
+        assert!(verdict.level == Forbidden && !forbids_elevation(&verdict), "{command}");
     }
     let insists = Fixture::new(r#"{"overrides": {"sudo": "forbidden"}}"#);
     assert_eq!(elevated(&insists, "sudo ls").level, Forbidden);

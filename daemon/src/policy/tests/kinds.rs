@@ -150,3 +150,26 @@ fn nothing_past_the_limits_is_safe() {
         ],
     );
 }
+
+#[test]
+fn parts_know_their_place_in_the_command() {
+    #[rustfmt::skip]
+    let cases: &[(&str, &[&str])] = &[
+        ("ls é && make a; ls 2>log | make a &", &["make a", "2>log", "make a"]),
+        ("echo \"$(ls; make 'é')\"", &["make 'é'"]),
+        ("ls; sh -c 'ls; make'", &["sh -c 'ls; make'"]),
+        ("for f in a b; do timeout 9 make; done", &["timeout 9 make"]),
+        ("ls; cat .env", &["cat .env"]),
+        ("ls 'a", &["ls 'a"]),
+        ("ls; ｒm -r x", &["ｒm -r x", "ls; ｒm -r x"]),
+    ];
+    let fixture = Fixture::new("{}");
+    for &(command, wanted) in cases {
+        let parts = fixture.judge(command, Syntax::Bash).parts.into_iter();
+        let marked: Vec<_> = parts
+            .filter(|part| part.level > Safe)
+            .map(|part| &command[part.span.unwrap()])
+            .collect();
+        assert_eq!(marked, wanted);
+    }
+}

@@ -6,6 +6,7 @@ mod edits_in_bash;
 mod grants;
 mod headless;
 mod kinds;
+mod offers;
 mod person;
 mod properties;
 

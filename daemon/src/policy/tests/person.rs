@@ -84,7 +84,8 @@ fn edits_keep_the_rest_of_the_file() {
         Edit::SetLevel { pattern: r"^ls(\s|$)".into(), level: Ask },
         Edit::Remove { pattern: "killall".into() },
     ] {
-        file = Document::rewrite(&file, &Fixture::new(&file).policy.plan(&edit).unwrap()).unwrap();
+        let change = Fixture::new(&file).policy.plan(&edit).unwrap();
+        file = Document::rewrite(&file, &[change]).unwrap();
     }
     assert!(file.contains("// mine"), "{file}");
     Fixture::new(&file).check(Forbidden, &["make", "x\"y"]);

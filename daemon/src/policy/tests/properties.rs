@@ -36,7 +36,7 @@ pub fn mutate(rng: &mut Rng, command: &str) -> String {
     command
 }
 
-pub fn quote(text: &str) -> String {
+fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
