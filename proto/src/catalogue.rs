@@ -4,7 +4,6 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -41,6 +40,8 @@ pub struct Tool {
     /// Whether a call can destroy something. Hosts take this as a hint; the tier is the rule.
     pub may_destroy: bool,
     pub input_schema: fn() -> Map<String, Value>,
+    /// Each argument's schema, by its name.
+    pub properties: &'static LazyLock<Map<String, Value>>,
     /// On failure, says which argument is wrong and why.
     pub parse: fn(Value) -> Result<Arguments, String>,
 }
@@ -63,15 +64,21 @@ macro_rules! catalogue {
             $($more)*
         }
 
-        pub(crate) static DECLARED: &[Tool] = &[$($(Tool {
-            name: $name,
-            title: $title,
-            description: $description,
-            toolset: Toolset::$toolset,
-            tier: Tier::$tier,
-            may_destroy: $may_destroy,
-            input_schema: schema::of::<$args>,
-            parse: |arguments| parse(Toolset::$toolset, arguments).map($arguments::$variant).map($wrap),
+        pub(crate) static DECLARED: &[Tool] = &[$($({
+            static PROPERTIES: LazyLock<Map<String, Value>> = LazyLock::new(schema::properties::<$args>);
+            Tool {
+                name: $name,
+                title: $title,
+                description: $description,
+                toolset: Toolset::$toolset,
+                tier: Tier::$tier,
+                may_destroy: $may_destroy,
+                input_schema: schema::of::<$args>,
+                properties: &PROPERTIES,
+                parse: |arguments| {
+                    parse(Toolset::$toolset, &PROPERTIES, arguments).map($arguments::$variant).map($wrap)
+                },
+            }
         },)*)*];
     };
 }
@@ -189,15 +196,16 @@ catalogue! {
     }
 }
 
-fn parse<T: DeserializeOwned + JsonSchema>(
+fn parse<T: DeserializeOwned>(
     toolset: Toolset,
+    properties: &LazyLock<Map<String, Value>>,
     arguments: Value,
 ) -> Result<T, String> {
     // Errors quote the offending value, which can be huge.
     const MAX_MESSAGE_CHARS: usize = 300;
     let arguments = match toolset {
         Toolset::Terminal | Toolset::Layout | Toolset::Tmux => arguments,
-        Toolset::Process => nested::flatten(arguments, &schema::of::<T>()),
+        Toolset::Process => nested::flatten(arguments, properties),
     };
     serde_path_to_error::deserialize(arguments)
         .map_err(|error| error.to_string().chars().take(MAX_MESSAGE_CHARS).collect())

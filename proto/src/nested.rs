@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-/// The same arguments as `schema` lists them.
-pub fn flatten(mut arguments: Value, schema: &Map<String, Value>) -> Value {
+/// The same arguments as `properties` lists them.
+pub fn flatten(mut arguments: Value, properties: &Map<String, Value>) -> Value {
     let Some(fields) = arguments.as_object_mut() else { return arguments };
     let nested = match fields.remove("input") {
         Some(Value::String(text)) => serde_json::from_str(&text).ok(),
@@ -13,7 +13,7 @@ pub fn flatten(mut arguments: Value, schema: &Map<String, Value>) -> Value {
         fields.extend(nested);
     }
     for (name, value) in fields {
-        let kind = schema.get("properties").and_then(|all| all[name]["type"].as_str());
+        let kind = properties.get(name).and_then(|property| property["type"].as_str());
         if matches!(kind, Some("integer" | "number" | "boolean"))
             && let Some(Ok(unquoted)) = value.as_str().map(serde_json::from_str)
         {

@@ -19,6 +19,10 @@ pub fn of<T: JsonSchema>() -> Map<String, Value> {
     schema
 }
 
+pub fn properties<T: JsonSchema>() -> Map<String, Value> {
+    of::<T>()["properties"].as_object().cloned().unwrap_or_default()
+}
+
 /// An optional argument is one that `required` leaves out; it need not also admit null.
 fn drop_null(property: &mut Value) {
     if let Some(Value::Array(types)) = property.get("type")

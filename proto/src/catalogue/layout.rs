@@ -1,5 +1,9 @@
 //! it2mcp's tools and tmux-mcp-shell-tool's.
 
+use std::sync::LazyLock;
+
+use serde_json::{Map, Value};
+
 use super::{Arguments, Tier, Tool, Toolset, parse};
 use crate::args::{Nothing, layout as args};
 use crate::schema;
