@@ -7,7 +7,7 @@ use termgate_proto::values::BackendKind;
 use crate::action::{Action, Query};
 use crate::gate::decide::{self, Access};
 use crate::gate::{Call, Gate, headless};
-use crate::terminal::layout::{Map, Question, Report};
+use crate::terminal::layout::{Map, Question, Report, windows};
 
 impl Gate {
     /// For a tool that has to look before it knows its action. [`Gate::handle`] checks again.
@@ -58,7 +58,7 @@ impl Gate {
             }
             Question::Windows => {
                 let (map, mut geometries) = (map(None).await?, Vec::new());
-                for first in map.windows().map(|panes| &panes[0]).collect::<Vec<_>>() {
+                for first in windows(&map.panes).map(|panes| &panes[0]).collect::<Vec<_>>() {
                     let geometry = self.terminals.geometry(first).await;
                     call.warnings.lock().extend(geometry.as_ref().err().cloned());
                     geometries.push(geometry.unwrap_or_default());

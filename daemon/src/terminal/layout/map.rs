@@ -1,5 +1,7 @@
 //! Which terminal is where, at one moment. It reveals only what `terminal_list` does.
 
+use std::collections::{HashMap, HashSet};
+
 use futures_util::future::join_all;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::{BackendKind, Tty};
@@ -98,8 +100,9 @@ impl Terminals {
         for (backend, listing, seats) in surveys.await {
             let faults = listing.faults.into_iter().chain(seats.as_ref().err().cloned());
             map.faults.extend(faults.map(|fault| (backend.kind(), fault)));
+            let tabs = by_tty(&listing.tabs);
             map.panes.extend(seats.into_iter().flatten().filter_map(|seat| {
-                let tab = listing.tabs.iter().find(|tab| tab.tty == seat.tty)?;
+                let tab = *tabs.get(seat.tty.as_str())?;
                 Some(Pane { terminal: self.remember(backend, tab.clone())?, seat, shared: false })
             }));
         }
@@ -140,25 +143,14 @@ impl Map {
         id.map_or_else(|| self.focused(), |id| self.find(|seat| seat.window_id == id, "window", id))
     }
 
-    pub fn windows(&self) -> impl Iterator<Item = &[Pane]> {
-        self.panes.chunk_by(|a, b| a.seat.window_id == b.seat.window_id)
-    }
-
     pub fn tabs_of(&self, window_id: &str) -> Vec<&[Pane]> {
-        let window = self.windows().filter(|panes| panes[0].seat.window_id == window_id);
-        window.flat_map(|panes| panes.chunk_by(|a, b| a.seat.tab_id == b.seat.tab_id)).collect()
+        let window = windows(&self.panes).filter(|panes| panes[0].seat.window_id == window_id);
+        window.flat_map(tabs).collect()
     }
 
     pub fn within(&self, backend: BackendKind, scope: &Scope) -> Vec<Pane> {
         let is_within = |pane: &&Pane| pane.terminal.kind() == backend && scope.holds(&pane.seat);
-        let mut panes: Vec<Pane> = Vec::new();
-        // A tmux window can be in several sessions.
-        for pane in self.panes.iter().filter(is_within) {
-            if panes.iter().all(|other| other.seat.tty != pane.seat.tty) {
-                panes.push(pane.clone());
-            }
-        }
-        panes
+        distinct(self.panes.iter().filter(is_within).cloned()).collect()
     }
 
     pub fn pin(&self, backend: BackendKind, scope: Scope, change: Change) -> Deed {
@@ -194,6 +186,25 @@ impl Map {
             self.faults.iter().map(|(_, it)| format!("; {}", it.message)).collect();
         not_found(message + &causes, tool)
     }
+}
+
+/// `panes` are in a [`Map`]'s order.
+pub fn windows(panes: &[Pane]) -> impl Iterator<Item = &[Pane]> {
+    panes.chunk_by(|a, b| a.seat.window_id == b.seat.window_id)
+}
+
+pub fn tabs(window: &[Pane]) -> impl Iterator<Item = &[Pane]> {
+    window.chunk_by(|a, b| a.seat.tab_id == b.seat.tab_id)
+}
+
+/// Each terminal once, since a tmux window can be in several sessions.
+pub fn distinct(panes: impl Iterator<Item = Pane>) -> impl Iterator<Item = Pane> {
+    let mut seen = HashSet::new();
+    panes.filter(move |pane| seen.insert(pane.seat.tty.clone()))
+}
+
+pub fn by_tty(tabs: &[Tab]) -> HashMap<&str, &Tab> {
+    tabs.iter().map(|tab| (tab.tty.as_str(), tab)).collect()
 }
 
 pub fn not_found(message: String, tool: &str) -> Failure {

@@ -15,7 +15,7 @@ use termgate_proto::values::{BackendKind, Theme};
 pub use self::arrange::{Arrange, Arranged, Placed};
 pub use self::deed::{Change, Deed, Scope};
 pub use self::inspect::{Aspect, Inspect, Rows, Span, Status};
-pub use self::map::{Map, Pane, Seat, TmuxSeat, not_found};
+pub use self::map::{Map, Pane, Seat, TmuxSeat, by_tty, distinct, not_found, tabs, windows};
 use super::backend::{Opened, Opening, Tab};
 
 /// Each method is given only what [`Layout::can`] has accepted, and only its own terminals.

@@ -16,7 +16,7 @@ use super::protocol::{quote, quote_format_literal, unescaped_name};
 use super::server::Server;
 use crate::files;
 use crate::terminal::backend::{self, Tab};
-use crate::terminal::layout::{Pane, no_such};
+use crate::terminal::layout::{self, Pane, no_such};
 
 const MAX_ARRANGEMENTS: usize = 200;
 
@@ -91,9 +91,9 @@ impl Tmux {
         // With no pane to save, this says why.
         self.neighbour().await?;
         let mut sessions = Vec::new();
-        for session in panes.chunk_by(|a, b| a.seat.window_id == b.seat.window_id) {
+        for session in layout::windows(panes) {
             let mut windows = Vec::new();
-            for window in session.chunk_by(|a, b| a.seat.tab_id == b.seat.tab_id) {
+            for window in layout::tabs(session) {
                 windows.push(self.measure(window).await?);
             }
             let name = session[0].seat.tmux.as_ref().map(|it| it.session.clone());

@@ -12,7 +12,7 @@ use super::server::Server;
 use super::{Tmux, arrangement, zsh_options};
 use crate::terminal::backend::{self, Backend, Opened, Opening, Tab};
 use crate::terminal::layout::{
-    Change, Deed, Fact, Layout, Pane, Rows, Scope, Seat, TmuxSeat, Topic, cannot,
+    Change, Deed, Fact, Layout, Pane, Rows, Scope, Seat, TmuxSeat, Topic, by_tty, cannot,
 };
 
 /// The session's name comes last, since it may hold spaces.
@@ -21,15 +21,18 @@ const SEAT: &str = "#{pane_tty} #{session_id} #{window_id} #{pane_id} #{window_i
     #{session_name}";
 
 /// Where the person is: at a client of theirs if there is one, else in the session used last.
-type Recency = (Option<u64>, u64, Reverse<usize>);
+type Recency = (Option<u64>, u64);
 
 impl Tmux {
-    /// The server that the person used last.
+    /// A pane in the session that the person used last.
     pub(super) async fn neighbour(&self) -> Result<Tab, Failure> {
         let (panes, faults) = self.panes().await;
         panes.into_iter().max_by_key(|(_, used)| *used).map(|(tab, _)| tab).ok_or_else(|| {
-            let absent =
-                Failure::new(Code::BackendFailed, "no tmux server is running", "Start tmux");
+            let absent = Failure::new(
+                Code::BackendFailed,
+                "no tmux server is running",
+                "Start tmux, or use another back end",
+            );
             faults.into_iter().next().unwrap_or(absent)
         })
     }
@@ -95,15 +98,13 @@ pub(super) async fn start(server: &Server, command: &str, cwd: &str) -> Result<T
     })
 }
 
-async fn seats_on(
-    server: &Server,
-    tabs: &[Tab],
-) -> Result<Vec<(Seat, (Option<u64>, u64))>, Failure> {
+async fn seats_on(server: &Server, tabs: &[Tab]) -> Result<Vec<(Seat, Recency)>, Failure> {
     let name = server.socket.file_name().unwrap_or_default().to_string_lossy();
     // Two servers can have sockets of one name, but not one pid.
     let pid = server.read("display-message -p '#{pid}'").await?.concat();
     let clients = "list-clients -F '#{client_control_mode} #{session_id} #{client_activity}'";
     let clients = server.read(clients).await?;
+    let tabs = by_tty(tabs);
     let seat = |line: &String| {
         let fields: Vec<&str> = line.splitn(11, ' ').collect();
         let [
@@ -122,7 +123,7 @@ async fn seats_on(
         else {
             return None;
         };
-        let tab = tabs.iter().find(|tab| tab.tty.as_str() == tty)?;
+        let tab = tabs.get(tty)?;
         let attached = format!("0 {session} ");
         let typed_at =
             clients.iter().filter_map(|it| it.strip_prefix(&attached)?.parse().ok()).max();
@@ -159,11 +160,9 @@ impl Layout for Tmux {
                 seats.extend(seats_on(&server, tabs).await?);
             }
         }
-        let shown =
-            seats.iter_mut().enumerate().filter(|(_, (it, _))| it.in_active_tab && it.is_active);
-        let latest = shown
-            .max_by_key(|(at, (_, (typed, used)))| -> Recency { (*typed, *used, Reverse(*at)) });
-        if let Some((_, (seat, _))) = latest {
+        let shown = seats.iter_mut().filter(|(it, _)| it.in_active_tab && it.is_active);
+        let latest = shown.min_by_key(|(_, recency)| Reverse(*recency));
+        if let Some((seat, _)) = latest {
             seat.is_focused = true;
         }
         Ok(seats.into_iter().map(|(seat, _)| seat).collect())

@@ -9,7 +9,7 @@ use termgate_proto::args::layout as args;
 use termgate_proto::catalogue::{Tool, Toolset};
 use termgate_proto::reply::{Code, Failure, Status, ToolReply};
 
-use super::part;
+use super::{id_argument, part};
 use crate::action::Action;
 use crate::gate::{Call, Gate};
 use crate::tools::render::{object, success};
@@ -77,6 +77,11 @@ impl Step {
             Err(error) => Self::Invalid(invalid("batch", &format!("sleep: {error}"))),
         }
     }
+
+    fn may_need_the_focus(&self) -> bool {
+        let Self::Call(tool, arguments) = self else { return false };
+        id_argument(tool).and_then(|id| arguments[id].as_str()).is_none_or(str::is_empty)
+    }
 }
 
 pub async fn run(
@@ -86,7 +91,12 @@ pub async fn run(
 ) -> ToolReply {
     let (count, deadline) = (steps.len(), call.began + TIME_LIMIT);
     let (mut results, mut stopped) = (Vec::new(), None);
-    let focused = async || Some(gate.map(None).await.ok()?.focused().ok()?.terminal.id.clone());
+    // Finding the focus lists every terminal, and so waits for the slowest app.
+    let needs_focus = steps.iter().any(|(_, step)| step.may_need_the_focus());
+    let focused = async || match needs_focus {
+        true => Some(gate.map(None).await.ok()?.focused().ok()?.terminal.id.clone()),
+        false => None,
+    };
     let mut focus = focused().await;
     for (index, (op, step)) in steps.into_iter().enumerate() {
         let pause = if let Step::Sleep(time) = step { time } else { Duration::ZERO };
@@ -116,7 +126,7 @@ pub async fn run(
             }
             Step::Invalid(failure) => super::refuse(gate, call, Default::default(), failure),
         };
-        if reply.structured["status"] == json!(Status::Pending) {
+        if is_pending(&reply) {
             stopped = Some("a step waits for the person; call pending_wait with its id");
         } else if reply.is_error && stop_on_error {
             stopped = Some("a step failed");
@@ -154,10 +164,13 @@ pub async fn each(
     gather(join_all(calls).await)
 }
 
+fn is_pending(reply: &ToolReply) -> bool {
+    reply.structured["status"] == json!(Status::Pending)
+}
+
 /// Each reply has been masked already.
 fn gather(replies: Vec<(Value, ToolReply)>) -> ToolReply {
-    let waits = |reply: &&ToolReply| reply.structured["status"] == json!(Status::Pending);
-    let waiting = replies.iter().map(|(_, reply)| reply).find(waits);
+    let waiting = replies.iter().map(|(_, reply)| reply).find(|reply| is_pending(reply));
     let mut fields = match waiting {
         Some(reply) => json!({"status": Status::Pending, "id": reply.structured["id"]}),
         None => json!({"status": Status::Done}),

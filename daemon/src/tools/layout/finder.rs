@@ -8,7 +8,9 @@ use super::plan::{Error, Plan};
 use crate::action::Action;
 use crate::gate::Gate;
 use crate::terminal::TerminalId;
-use crate::terminal::layout::{Change, Deed, Map, Pane, Question, Scope, Topic, not_found};
+use crate::terminal::layout::{
+    Change, Deed, Map, Pane, Question, Scope, Topic, distinct, not_found,
+};
 use crate::tools::given;
 
 pub struct Finder<'a> {
@@ -43,12 +45,9 @@ impl Finder<'_> {
         if all != Some(true) {
             return Ok(Plan::One(action(self.tty(id).await?)));
         }
-        let mut each: Vec<(String, Action)> = Vec::new();
-        for Pane { seat, shared, .. } in self.map().await?.panes {
-            if shared && each.iter().all(|(id, _)| *id != seat.session_id) {
-                each.push((seat.session_id, action(seat.tty)));
-            }
-        }
+        let panes = distinct(self.map().await?.panes.into_iter().filter(|pane| pane.shared));
+        let each: Vec<_> =
+            panes.map(|Pane { seat, .. }| (seat.session_id, action(seat.tty))).collect();
         if each.is_empty() {
             return Err(not_found("no session is shared".into(), "session_list").into());
         }

@@ -66,16 +66,19 @@ fn admit(gate: &Gate, call: &Call, tool: &Tool) -> Result<(Tool, LayoutArguments
     Ok((tool, arguments))
 }
 
+/// The argument that names where `tool` acts, if it has one.
+fn id_argument(tool: &Tool) -> Option<&'static str> {
+    let ids = ["session_id", "tab_id", "window_id", "target"];
+    ids.into_iter().find(|id| tool.properties.contains_key(*id))
+}
+
 /// A misspelt or empty id must not send a call to whichever terminal has the focus.
 fn check_aim(tool: &Tool, arguments: &Value) -> Result<(), String> {
-    let schema = (tool.input_schema)();
-    let is_known = |key: &str| schema.get("properties").is_some_and(|all| all.get(key).is_some());
-    let ids = ["session_id", "tab_id", "window_id", "target"];
-    let Some(id) = ids.into_iter().find(|id| is_known(id)) else { return Ok(()) };
+    let Some(id) = id_argument(tool) else { return Ok(()) };
     let mut keys = arguments.as_object().into_iter().flat_map(|all| all.keys());
     match arguments[id].as_str() {
         Some("") if tool.tier == Tier::Destructive => Err(format!("{id}: it is empty")),
-        Some("") | None => match keys.find(|key| !is_known(key)) {
+        Some("") | None => match keys.find(|key| !tool.properties.contains_key(*key)) {
             Some(key) => Err(format!("{key}: there is no such argument; name the place in {id}")),
             None => Ok(()),
         },

@@ -5,16 +5,18 @@ use termgate_proto::reply::{Status, ToolReply};
 
 use crate::approval::Request;
 use crate::os;
-use crate::terminal::layout::{Arranged, Fact, Geometry, Map, Pane, Placed, Report, Rows};
+use crate::terminal::layout::{
+    Arranged, Fact, Geometry, Pane, Placed, Report, Rows, tabs, windows,
+};
 use crate::tools::render::{object, success};
 
 pub fn report(report: Report) -> ToolReply {
     match report {
         Report::Sessions(map) => list("sessions", map.panes.iter().map(session).collect()),
         Report::Windows(map, geometries) => {
-            list("windows", map.windows().zip(geometries).map(|it| window(&map, it)).collect())
+            list("windows", windows(&map.panes).zip(geometries).map(window).collect())
         }
-        Report::Tabs(map) => list("tabs", map.windows().flat_map(|it| tabs(&map, it)).collect()),
+        Report::Tabs(map) => list("tabs", windows(&map.panes).flat_map(tab_rows).collect()),
         Report::Focus(map) => {
             let (pane, seat) = map.focused().ok().map(|pane| (pane, &pane.seat)).unzip();
             object(json!({
@@ -24,9 +26,9 @@ pub fn report(report: Report) -> ToolReply {
                 "session_name": pane.map(Pane::title),
             }))
         }
-        Report::TmuxSessions(map) => object(
-            json!({"sessions": map.windows().map(|it| tmux_session(&map, it)).collect::<Value>()}),
-        ),
+        Report::TmuxSessions(map) => {
+            object(json!({"sessions": windows(&map.panes).map(tmux_session).collect::<Value>()}))
+        }
         Report::App(_, Fact::Profile(looks)) => object(looks.into()),
         Report::App(_, Fact::Profiles(profiles)) => list("profiles", json!(profiles)),
         Report::App(_, Fact::Arrangements(names)) => list("arrangements", json!(names)),
@@ -78,18 +80,18 @@ fn session(pane: &Pane) -> Value {
     })
 }
 
-fn window(map: &Map, (panes, Geometry { frame, is_fullscreen }): (&[Pane], Geometry)) -> Value {
+fn window((panes, Geometry { frame, is_fullscreen }): (&[Pane], Geometry)) -> Value {
     let id = &panes[0].seat.window_id;
     let whole = |points: Option<f64>| points.map(|points| points.round() as i64);
     json!({
-        "id": id, "tabs": map.tabs_of(id).len(),
+        "id": id, "tabs": tabs(panes).count(),
         "x": whole(frame.map(|it| it.x)), "y": whole(frame.map(|it| it.y)),
         "width": whole(frame.map(|it| it.width)), "height": whole(frame.map(|it| it.height)),
         "is_fullscreen": is_fullscreen, "backend": panes[0].terminal.kind(),
     })
 }
 
-fn tabs(map: &Map, window: &[Pane]) -> Vec<Value> {
+fn tab_rows(window: &[Pane]) -> impl Iterator<Item = Value> {
     let row = |(index, panes): (usize, &[Pane])| {
         let seat = &panes[0].seat;
         json!({
@@ -97,10 +99,10 @@ fn tabs(map: &Map, window: &[Pane]) -> Vec<Value> {
             "sessions": panes.len(), "is_active": seat.in_active_tab,
         })
     };
-    map.tabs_of(&window[0].seat.window_id).into_iter().enumerate().map(row).collect()
+    tabs(window).enumerate().map(row)
 }
 
-fn tmux_session(map: &Map, panes: &[Pane]) -> Value {
+fn tmux_session(panes: &[Pane]) -> Value {
     let pane = |pane: &Pane| {
         let at = pane.seat.tmux.as_ref();
         json!({
@@ -118,7 +120,7 @@ fn tmux_session(map: &Map, panes: &[Pane]) -> Value {
         })
     };
     let seat = &panes[0].seat;
-    let windows: Value = map.tabs_of(&seat.window_id).into_iter().map(window).collect();
+    let windows: Value = tabs(panes).map(window).collect();
     json!({"name": seat.tmux.as_ref().map(|it| &it.session), "windows": windows})
 }
 

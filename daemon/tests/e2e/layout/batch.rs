@@ -49,6 +49,31 @@ fn a_batch_past_its_limits_does_nothing() {
 }
 
 #[test]
+fn a_batch_starts_nothing_that_would_pass_its_time_limit() {
+    let desk = Desk::new("tmux", "sharing = 'all'");
+    // With the sleep, that makes 36 seconds. A slow machine only makes it more.
+    let slow = json!({"op": "session_run", "command": "sleep 6", "timeout_seconds": 30});
+    let steps = json!([slow, {"op": "sleep", "seconds": 30}, {"op": "session_split"}]);
+    let agent = desk.agent();
+    let reply = agent.call("batch", json!({"operations": steps}));
+    assert_has(&reply.text, "2 of 3 steps were not run, because the batch ran out of time");
+    assert_eq!(sessions(&agent).len(), 1);
+}
+
+#[test]
+fn a_batch_looks_for_the_focus_only_if_a_step_names_no_place() {
+    let desk = Desk::new("iterm2", "sharing = 'all'");
+    let agent = desk.agent();
+    let listings = || desk.person("state")["counts"]["list_sessions_request"].as_u64().unwrap();
+    for (id, lists) in [(&*desk.tty, false), ("", true)] {
+        let (before, step) = (listings(), json!({"op": "session_status", "session_id": id}));
+        let results = agent.call("batch", json!({"operations": [step]})).list("results");
+        assert_eq!(results[0]["result"]["tty"], desk.tty);
+        assert_eq!(listings() > before, lists, "{id:?}");
+    }
+}
+
+#[test]
 fn repeated_steps_each_act_and_all_sessions_means_the_shared_ones() {
     let desk = Desk::new("tmux", "");
     let agent = desk.agent();
