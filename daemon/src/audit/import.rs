@@ -7,7 +7,6 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -17,6 +16,7 @@ use termgate_proto::values::{Level, Tty};
 use super::chain::Hash;
 use super::entry::Source;
 use super::{Entry, Event};
+use crate::encoding;
 use crate::mask::{MASK, Masker};
 use crate::store::Store;
 
@@ -63,11 +63,7 @@ impl ForeignLog {
             let mut start = [0; 2];
             let file = path.is_file().then(|| File::open(path).ok())??;
             file.read_at(&mut start, 0).ok()?;
-            let encoding = match start {
-                [0, 1..=127] => UTF_16BE,
-                [1..=127, 0] => UTF_16LE,
-                _ => UTF_8,
-            };
+            let (encoding, _) = encoding::guess(&start);
             let mut decoder = DecodeReaderBytesBuilder::new();
             decoder.encoding(Some(encoding)).bom_override(true).strip_bom(true);
             Some(Self { text: BufReader::new(decoder.build(file)) })

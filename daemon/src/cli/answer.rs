@@ -13,7 +13,7 @@ use termgate_proto::values::RequestId;
 use super::keyboard::Keyboard;
 use super::remote::{Daemon, misunderstood};
 use crate::ui::screen::Screen;
-use crate::ui::{Card, offer_lines, short_id, term_label, terms};
+use crate::ui::{Card, numbered_offers, offer_lines, short_id, term_label, terms};
 
 const CHECK_EVERY: Duration = Duration::from_millis(300);
 /// Keys count only after this long without one, so that typing meant for elsewhere answers nothing.
@@ -256,8 +256,5 @@ fn quits(key: char) -> bool {
 }
 
 fn all_offers(view: &RequestView) -> String {
-    let numbered = (1..)
-        .zip(&view.offers)
-        .flat_map(|(number, offer)| offer_lines(&format!("{number}. "), offer));
-    numbered.collect::<Vec<_>>().join("\n")
+    numbered_offers(&view.offers).join("\n")
 }

@@ -156,13 +156,8 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Review => lifecycle::ensure_started(paths).and_then(|()| answer::review(paths)),
         Command::Grants { json } => remote::grants(paths, json),
         Command::Revoke { id, .. } => {
-            // A grant outlives the daemon, so revoking one must not depend on its running.
-            lifecycle::ensure_started(paths)?;
-            remote::tell(
-                paths,
-                id.map_or(Control::ForgetHostSettings, |id| Control::Revoke { id }),
-                "Revoked.",
-            )
+            let control = id.map_or(Control::ForgetHostSettings, |id| Control::Revoke { id });
+            start_and_tell(paths, control, "Revoked.")
         }
         Command::Attach { tty } => attach::run(paths, tty),
         Command::Kill { id } => remote::tell(paths, Control::StopProcess { id }, "Ended."),
@@ -179,31 +174,19 @@ fn run(command: Command) -> anyhow::Result<()> {
         }
         Command::Share { tty } => {
             let tty = tty.map_or_else(own_tty, Ok)?;
-            lifecycle::ensure_started(paths)?;
-            remote::tell(
-                paths,
-                Control::Share { tty: tty.clone() },
-                &format!("{tty} is shared with agents."),
-            )
+            let done = format!("{tty} is shared with agents.");
+            start_and_tell(paths, Control::Share { tty }, &done)
         }
         Command::Unshare { tty } => {
             let tty = tty.map_or_else(own_tty, Ok)?;
-            lifecycle::ensure_started(paths)?;
-            remote::tell(
-                paths,
-                Control::Unshare { tty: tty.clone() },
-                &format!("{tty} is not shared."),
-            )
+            let done = format!("{tty} is not shared.");
+            start_and_tell(paths, Control::Unshare { tty }, &done)
         }
-        Command::Pause => {
-            // Any agent's next call would start a daemon, so the pause has to be waiting for it.
-            lifecycle::ensure_started(paths)?;
-            remote::tell(
-                paths,
-                Control::Pause,
-                "Paused. Agents can change nothing until you resume.",
-            )
-        }
+        Command::Pause => start_and_tell(
+            paths,
+            Control::Pause,
+            "Paused. Agents can change nothing until you resume.",
+        ),
         Command::Resume => remote::tell(paths, Control::Resume, "Resumed."),
         Command::Check(options) => check::run(paths, options),
         Command::Log(log) => log::run(paths, log),
@@ -216,6 +199,12 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Stop => lifecycle::stop(paths),
         Command::Daemon { headless } => lifecycle::daemon(paths, headless),
     }
+}
+
+/// For what outlives the daemon, and has to be in place when an agent's next call starts one.
+fn start_and_tell(paths: &Paths, control: Control, confirmation: &str) -> anyhow::Result<()> {
+    lifecycle::ensure_started(paths)?;
+    remote::tell(paths, control, confirmation)
 }
 
 /// Takes `pts/3` and `ttys003` too, as `ps` and `who` print them.

@@ -19,7 +19,9 @@ use termgate_proto::values::RequestId;
 pub use self::card::{Card, short_id};
 use self::click::Click;
 use self::steady::Steady;
-pub use self::wording::{Precision, grant_ending, grant_lines, offer_lines, term_label, terms};
+pub use self::wording::{
+    Precision, grant_ending, grant_lines, numbered_offers, offer_lines, term_label, terms,
+};
 use crate::gate::{Alert, Gate};
 use crate::os::{Clicked, EventLoop, Tray, TrayState};
 

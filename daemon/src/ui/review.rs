@@ -1,14 +1,16 @@
 //! The review dialog. It takes the keyboard, so it opens only when the person has asked for that.
 
+use std::sync::LazyLock;
 use std::time::Instant;
 
+use futures_util::FutureExt;
 use termgate_proto::control::Choice;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::RequestId;
 
 use super::card::Card;
 use super::steady::Spot;
-use super::wording::{offer_lines, term_label, terms};
+use super::wording::{numbered_offers, term_label, terms};
 use crate::gate::{Alert, Consent, Gate};
 use crate::keyed_lock::KeyedLock;
 use crate::os::Clicked;
@@ -17,17 +19,17 @@ use crate::text::{abridged, visible};
 
 /// Returns whether it was allowed. The dialog closes if the request is answered elsewhere.
 pub async fn request(gate: &Gate, id: RequestId) -> Result<bool, Failure> {
-    static OPEN: std::sync::LazyLock<KeyedLock> = std::sync::LazyLock::new(KeyedLock::default);
-    let Some(_only_one) = futures_util::FutureExt::now_or_never(OPEN.lock(&id.to_string())) else {
+    static OPEN: LazyLock<KeyedLock> = LazyLock::new(KeyedLock::default);
+    let Some(_only_one) = OPEN.lock(&id.to_string()).now_or_never() else {
         return Ok(false);
     };
     let Some(view) = gate.pending().into_iter().find(|view| view.id == id) else {
         return Ok(false);
     };
     let card = Card::of(&view);
-    let (mut scopes, mut labels, mut choices) = (Vec::new(), Vec::new(), Vec::new());
+    let scopes = numbered_offers(&view.offers);
+    let (mut labels, mut choices) = (Vec::new(), Vec::new());
     for (number, offer) in (1..).zip(&view.offers) {
-        scopes.extend(offer_lines(&format!("{number}. "), offer));
         let mark = if offer.warning.is_some() { "⚠ " } else { "" };
         for term in terms(offer) {
             labels.push(format!(

@@ -62,6 +62,14 @@ pub fn offer_lines(number: &str, offer: &OfferView) -> Vec<String> {
         .collect()
 }
 
+/// The same for each of `offers`, numbered from 1.
+pub fn numbered_offers(offers: &[OfferView]) -> Vec<String> {
+    (1..)
+        .zip(offers)
+        .flat_map(|(number, offer)| offer_lines(&format!("{number}. "), offer))
+        .collect()
+}
+
 fn still_asks(parts: &[String]) -> Option<String> {
     let more = match parts.len() {
         0 => return None,

@@ -5,9 +5,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
-use crate::files;
+use crate::{encoding, files};
 
 /// Claude Code keeps its history in the same file.
 const MAX_BYTES: u64 = 64 << 20;
@@ -27,11 +27,7 @@ impl SettingsFile {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let found = load(path)?;
         let bytes = found.as_ref().map_or(&[][..], |(bytes, _)| bytes);
-        let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-            [0, 1..=127, ..] => (UTF_16BE, 0),
-            [1..=127, 0, ..] => (UTF_16LE, 0),
-            _ => (UTF_8, 0),
-        });
+        let (encoding, mark) = encoding::guess(bytes);
         let text = encoding
             .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
             .with_context(|| format!("it is not valid {}", encoding.name()))?;
