@@ -111,3 +111,35 @@ fn a_terminal_takes_no_agent_input_while_it_asks_the_person() {
         .call("terminal_execute", json!({"tty": pane.tty, "command": "y", "force": true}))
         .fails("protected_terminal", "termgate prompt");
 }
+
+#[test]
+fn neither_a_headless_command_nor_a_raw_message_can_consent() {
+    let world = World::new("sharing = 'all'");
+    world.save("safety.json", r#"{"allowlist": ["^python3 raw$"]}"#);
+    let (pane, agent) = (world.pane(), world.agent());
+    let id = agent.execute(&pane.tty, "touch file").pending();
+    let script = format!(
+        "import json, os, socket\n\
+         line = socket.socket(socket.AF_UNIX); line.connect(os.environ['TERMGATE_HOME'] + '/termgate.sock')\n\
+         line = line.makefile('rw'); line.write(line.readline() + '\"cli\"\\n')\n\
+         for message in {}:\n    print(json.dumps(message), file=line, flush=True); print(line.readline())",
+        json!([
+            {"approve": {"id": id}},
+            {"share": {"tty": pane.tty}},
+            {"attach": {"tty": pane.tty, "columns": 80, "rows": 24}},
+            {"purge": {"before": 1}},
+            "resume",
+        ])
+    );
+    world.write("raw", &script);
+    let from_host = world.command("python3").arg("raw").output().unwrap().stdout;
+    for said in [
+        agent.run("python3 raw").string("stdout"),
+        agent.execute(&pane.tty, "python3 raw").string("output"),
+        String::from_utf8(from_host).unwrap(),
+    ] {
+        assert_eq!(said.matches("not_permitted").count(), 5, "{said}");
+    }
+    agent.run(&format!("termgate approve {id}")).fails("command_denied", "own controls");
+    world.pending(1);
+}

@@ -52,7 +52,6 @@ fn a_burst_makes_one_notification_and_a_password_prompt_another() {
     assert!(!history.contains("Run a command?"), "{history}");
 }
 
-/// Field report 14.
 #[test]
 fn the_dialog_opens_when_asked_for_and_a_stray_return_denies() {
     let world = World::new("sharing = 'all'");
@@ -148,8 +147,7 @@ fn the_menu_grants_revokes_and_opens_things() {
     let world = World::new("sharing = 'all'");
     let desktop = Desktop::start(&world);
     world.write_program("bin/xdg-open", "#!/bin/sh\necho \"$1\" >> ~/opened\n");
-    let path = format!("{}/bin:{}", world.home.display(), world.variable("PATH"));
-    world.environment.borrow_mut().push(("PATH", path.into()));
+    world.put_on_path(&world.home.join("bin"));
     world.write("project/Makefile", "test:\n\t@echo ok\n");
     let (pane, agent) = (world.pane(), world.agent());
     agent.execute(&pane.tty, "cd project").ok();

@@ -1,9 +1,9 @@
-//! Grants, given and revoked at the command line. Numbers are those of field reports.
+//! Grants, given and revoked at the command line.
 
 use crate::support::*;
 
 /// A pane in a project, where `cargo` only says what it was given.
-fn project(world: &World) -> Pane<'_> {
+pub fn project(world: &World) -> Pane<'_> {
     world.write("project/README.md", "");
     let pane = world.pane();
     pane.types("cd project; git init -q .; cargo() { echo \"$@\"; }; echo set $((1+1))\n");
@@ -22,7 +22,6 @@ fn grants(world: &World) -> Vec<Value> {
     serde_json::from_str(&world.cli_ok(&["grants", "--json"])).unwrap()
 }
 
-/// 8, 9 and 15.
 #[test]
 fn a_grant_is_narrow_and_bound_to_one_host_and_one_terminal() {
     let world = World::new("sharing = 'all'");
@@ -54,7 +53,6 @@ fn a_grant_is_narrow_and_bound_to_one_host_and_one_terminal() {
     }
 }
 
-/// 15.
 #[test]
 fn a_grant_ends_with_its_time_its_share_or_its_host() {
     let world = World::new("sharing = 'all'");
@@ -72,7 +70,6 @@ fn a_grant_ends_with_its_time_its_share_or_its_host() {
     until("its host has gone", || grants(&world).is_empty());
 }
 
-/// 16.
 #[test]
 fn grants_survive_a_crash_and_are_listed_revoked_and_logged() {
     let world = World::new("sharing = 'all'");
@@ -129,7 +126,6 @@ fn a_headless_grant_is_bound_to_its_folder() {
     make("~/b").pending();
 }
 
-/// 17.
 #[test]
 fn the_persons_own_rule_beats_a_grant_and_the_log_names_it() {
     let world = World::new("sharing = 'all'");
@@ -141,87 +137,6 @@ fn the_persons_own_rule_beats_a_grant_and_the_log_names_it() {
         agent.call("audit_log_tail", json!({"outcome": "pending", "count": 1})).list("entries");
     assert_eq!(entries[0]["rule"], json!({"name": "^cargo", "origin": "safety.json"}));
     assert_eq!(agent.history("tool", "policy_changed"), ["success"]);
-}
-
-#[test]
-fn review_answers_each_request_with_a_key() {
-    let world = World::new("sharing = 'all'");
-    let (pane, agent) = (project(&world), world.agent());
-    world.daemon_pid();
-    let person = world.person_runs("termgate review");
-    person.sees("Waiting for requests");
-    let ask = |command: &str, questions: usize| {
-        let id = agent.execute(&pane.tty, command).pending();
-        until("it asks", || person.screen().matches("[q] quit").count() == questions);
-        id
-    };
-    let id = ask("ls && cargo check", 1);
-    assert_has(person.screen(), "$ ls && cargo check\n        ^^^^^^^^^^^\n");
-    // Neither a stray Return nor a paste answers.
-    person.types("\r");
-    person.types("yyy");
-    world.cli_ok(&["deny", &id]);
-    person.sees("answered elsewhere");
-
-    // A yes that was meant for the request before does not reach this one.
-    let id = agent.execute(&pane.tty, "cargo doc").pending();
-    person.sees("Press Space to go on");
-    person.types("y");
-    assert!(!person.screen().contains("cargo doc"));
-    let questions = || person.screen().matches("[q] quit").count();
-    until("Space goes on", || {
-        person.types(" ");
-        person.screen().contains("$ cargo doc")
-    });
-    until("it asks", || questions() == 2);
-    person.types("s");
-    person.sees("Press Space for the 1 skipped");
-    person.types(" ");
-    until("it asks again", || questions() == 3);
-    person.types("r");
-    person.sees("Reason:");
-    person.types("not now\r");
-    agent.wait(&id).fails("denied", "not now");
-    let id = ask("cargo test", 4);
-    person.types("1");
-    person.sees("[h] for an hour");
-    person.types("h");
-    agent.wait(&id).ran("test", 0);
-    assert_has(world.cli_ok(&["grants"]), "ends in 60 min");
-    let id = ask("cargo build", 5);
-    person.types("y");
-    agent.wait(&id).ran("build", 0);
-    until("it waits again", || person.screen().trim_end().ends_with("Press q to quit."));
-    person.types("q");
-    person.sees("exit=0");
-}
-
-#[test]
-fn a_long_request_is_paged_and_cannot_be_allowed_before_its_end() {
-    let world = World::new("sharing = 'all'");
-    let (pane, agent) = (project(&world), world.agent());
-    let command = format!("touch first{}{}echo last", "\n".repeat(40), "true\n".repeat(40));
-    for (verb, question, yes) in [("review", "[y] allow", "y"), ("approve", "[y/N]", "y\n")] {
-        let id = agent.execute(&pane.tty, &command).pending();
-        let argument = if verb == "approve" { &*id } else { "" };
-        let person = world.person_runs(&format!("termgate {verb} {argument}"));
-        person.sees("[space] read on");
-        let shown = person.on("capture-pane", &["-p"]);
-        for part in ["(81 lines)", "$ touch first", "⋮ 39 blank lines"] {
-            assert_has(&shown, part);
-        }
-        assert!(!shown.contains(question), "{shown}");
-        person.types("y");
-        until("the end is shown", || {
-            person.types(" ");
-            person.screen().contains("$ echo last")
-        });
-        person.sees(question);
-        world.pending(1);
-        person.types(yes);
-        agent.wait(&id).is("done");
-        person.types("q");
-    }
 }
 
 #[test]
@@ -248,55 +163,4 @@ fn no_grant_is_offered_to_a_host_that_has_exited() {
     assert!(world.pending(1)[0]["offers"].is_array());
     host.leave();
     until("the offers have gone", || world.pending(1)[0]["offers"].is_null());
-}
-
-#[test]
-fn a_denial_does_not_pass_to_the_next_terminal_at_its_tty() {
-    let world = World::new("sharing = 'all'");
-    let (pane, agent) = (world.pane(), world.agent());
-    // Any process on the machine can take a tty that has just been freed.
-    until("a new terminal has the old one's tty", || {
-        let tty = || pane.on("display-message", &["-p", "#{pane_tty}"]);
-        let old = tty();
-        let denied = agent.execute(&old, "touch a").pending();
-        world.cli_ok(&["deny", &denied]);
-        pane.on("respawn-pane", &["-k"]);
-        pane.sees("ready>");
-        let is_reused = tty() == old;
-        assert!(!is_reused || agent.execute(&old, "touch a").pending() != denied);
-        is_reused
-    });
-}
-
-/// 13.
-#[test]
-fn neither_a_headless_command_nor_a_raw_message_can_consent() {
-    let world = World::new("sharing = 'all'");
-    world.save("safety.json", r#"{"allowlist": ["^python3 raw$"]}"#);
-    let (pane, agent) = (world.pane(), world.agent());
-    let id = agent.execute(&pane.tty, "touch file").pending();
-    let script = format!(
-        "import json, os, socket\n\
-         line = socket.socket(socket.AF_UNIX); line.connect(os.environ['TERMGATE_HOME'] + '/termgate.sock')\n\
-         line = line.makefile('rw'); line.write(line.readline() + '\"cli\"\\n')\n\
-         for message in {}:\n    print(json.dumps(message), file=line, flush=True); print(line.readline())",
-        json!([
-            {"approve": {"id": id}},
-            {"share": {"tty": pane.tty}},
-            {"attach": {"tty": pane.tty, "columns": 80, "rows": 24}},
-            {"purge": {"before": 1}},
-            "resume",
-        ])
-    );
-    world.write("raw", &script);
-    let from_host = world.command("python3").arg("raw").output().unwrap().stdout;
-    for said in [
-        agent.run("python3 raw").string("stdout"),
-        agent.execute(&pane.tty, "python3 raw").string("output"),
-        String::from_utf8(from_host).unwrap(),
-    ] {
-        assert_eq!(said.matches("not_permitted").count(), 5, "{said}");
-    }
-    agent.run(&format!("termgate approve {id}")).fails("command_denied", "own controls");
-    world.pending(1);
 }

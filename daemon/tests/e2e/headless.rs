@@ -150,9 +150,7 @@ fn a_gigabyte_of_output_leaves_the_daemon_small() {
     while agent.output(&id)["exit_code"].is_null() {}
     assert!(agent.processes()[0]["stdout_bytes_evicted_total"].as_u64() > Some(1_000_000_000));
 
-    let status = fs::read_to_string(format!("/proc/{}/status", world.daemon_pid())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let kilobytes: u32 = peak.trim_end_matches("kB").trim().parse().unwrap();
+    let kilobytes = world.peak_kilobytes();
     println!("peak resident: {kilobytes} kB");
     assert!(kilobytes < 100_000, "{kilobytes} kB");
 }
@@ -169,11 +167,7 @@ fn the_hosts_environment_is_sent_again_and_never_stored() {
     world.approve(&id);
     agent.wait(&id).printed("", "", 0);
     assert_eq!(fs::read(world.home.join("seen")).unwrap(), [secret.as_bytes(), b"\xff"].concat());
-    for file in fs::read_dir(&world.state).unwrap() {
-        let path = file.unwrap().path();
-        let bytes = fs::read(&path).unwrap_or_default();
-        assert!(!String::from_utf8_lossy(&bytes).contains(secret), "{path:?}");
-    }
+    assert_eq!(world.files_holding(&[secret]), [""; 0]);
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod mcp;
 mod menu_bar;
 mod policy;
 mod random_crashes;
+mod review;
 #[cfg(target_os = "linux")]
 mod setup_linux;
 #[cfg(target_os = "linux")]

@@ -1,7 +1,5 @@
 //! Which terminals agents may use.
 
-use std::fs;
-
 use crate::support::*;
 
 #[test]
@@ -49,10 +47,7 @@ fn an_unshared_terminal_gives_nothing_away() {
     let id = agent.read(&pane.tty).pending();
     world.approve(&id);
     assert_has(&agent.wait(&id).text, "hunter2");
-    for file in fs::read_dir(&world.state).unwrap() {
-        let contents = fs::read(file.unwrap().path()).unwrap_or_default();
-        assert!(!String::from_utf8_lossy(&contents).contains("hunter2"));
-    }
+    assert_eq!(world.files_holding(&["hunter2"]), [""; 0]);
     world.cli_ok(&["unshare", &pane.tty]);
     agent.wait(&id).fails("target_changed", "unshared");
 }

@@ -75,9 +75,7 @@ fn a_tab_opens_and_closes_alone_and_the_focus_goes_back() {
     assert_eq!(mac.screen(&tty).trim(), "ready>");
     agent.execute(&tty, "pwd").ran("/usr", 0);
 
-    agent
-        .call("terminal_execute", json!({"tty": tty, "command": "sleep 100", "timeout_seconds": 0}))
-        .is("running");
+    agent.start_command(&tty, "sleep 100");
     assert_eq!(close(&agent, &tty).ok()["note"], Value::Null);
     let state = mac.state();
     assert_eq!(state["keystrokes"], json!(["t in com.apple.Terminal", "w in com.apple.Terminal"]));
@@ -141,7 +139,6 @@ fn clearing_takes_the_focus_only_if_escape_codes_fail() {
     assert_eq!(mac.state()["keystrokes"], json!(["k in com.apple.Terminal"]));
 }
 
-/// Field report 30.
 #[test]
 fn each_error_names_its_remedy_and_other_terminals_still_work() {
     let world = World::new(ON);

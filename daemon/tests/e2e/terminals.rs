@@ -8,10 +8,7 @@ use crate::support::*;
 fn a_built_in_terminal_needs_nothing_installed() {
     let world = World::new("");
     let agent = world.agent();
-    let tty = agent.call("terminal_new_tab", json!({"cwd": "/usr"})).ok()["tty"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let tty = agent.call("terminal_new_tab", json!({"cwd": "/usr"})).ok().string("tty");
     let row = agent.listed(&tty);
     assert_eq!(
         (&row["backend"], &row["shared"], &row["cwd"]),
@@ -30,23 +27,9 @@ fn a_built_in_terminal_needs_nothing_installed() {
 }
 
 #[test]
-fn calls_at_once_take_turns_and_get_their_own_results() {
-    let world = World::new("sharing = 'all'");
-    let (pane, agent) = (world.pane(), world.agent());
-    let begin = |n| {
-        (
-            n,
-            agent.begin(
-                "terminal_execute",
-                json!({"tty": pane.tty, "command": format!("echo {n}")}),
-            ),
-        )
-    };
-    for (n, call) in (0..20).map(begin).collect::<Vec<_>>() {
-        agent.finish(call).ran(&n.to_string(), 0);
-    }
-    let order: Vec<_> = pane.screen().lines().filter_map(|line| line.parse::<u32>().ok()).collect();
-    assert_eq!(order, (0..20).collect::<Vec<_>>());
+fn identical_calls_at_once_each_open_a_terminal() {
+    let world = World::new("");
+    let (_pane, agent) = (world.pane(), world.agent());
     let calls = [(); 3].map(|()| agent.begin("terminal_new_tab", json!({})));
     assert_eq!(
         HashSet::from(calls.map(|call| agent.finish(call).ok()["tty"].to_string())).len(),
@@ -60,12 +43,7 @@ fn a_long_command_returns_running_and_is_collected_later() {
     world.save("safety.json", r#"{"allowlist": ["^sh wait$"]}"#);
     std::fs::write(world.home.join("wait"), "echo early; read line; echo late; exit 3").unwrap();
     let (pane, agent) = (world.pane(), world.agent());
-    let id = agent
-        .call(
-            "terminal_execute",
-            json!({"tty": pane.tty, "command": "sh wait", "timeout_seconds": 0}),
-        )
-        .is("running");
+    let id = agent.start_command(&pane.tty, "sh wait");
     until("there is output", || {
         agent.call("pending_wait", json!({"id": id, "timeout_seconds": 0}))["output"] == "early"
     });
@@ -122,9 +100,7 @@ fn closing_asks_only_to_end_the_persons_own_work() {
     close(&idle.tty, false).is("done");
 
     let own = agent.new_tab("tmux");
-    agent
-        .call("terminal_execute", json!({"tty": own, "command": "sleep 100", "timeout_seconds": 0}))
-        .is("running");
+    agent.start_command(&own, "sleep 100");
     close(&own, false).fails("busy", "is running");
     assert_eq!(close(&own, true).ok()["killed"], "sleep");
 

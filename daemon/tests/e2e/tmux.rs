@@ -50,15 +50,6 @@ fn input_reaches_one_pane_under_synchronize_panes() {
 }
 
 #[test]
-fn a_pane_in_copy_mode_is_left_alone() {
-    let world = World::new("sharing = 'all'");
-    let (pane, agent) = (world.pane(), world.agent());
-    pane.on("copy-mode", &[]);
-    assert_eq!(agent.listed(&pane.tty)["state"], "copy_mode");
-    agent.execute(&pane.tty, "pwd").fails("busy", "copy mode");
-}
-
-#[test]
 fn odd_names_and_imitated_protocol_lines_are_only_text() {
     let world = World::new("sharing = 'all'");
     let (pane, agent) = (world.pane(), world.agent());
@@ -75,12 +66,7 @@ fn being_detached_loses_no_exit_code_and_admits_the_gap() {
     let world = World::new("sharing = 'all'");
     world.save("safety.json", r#"{"allowlist": ["^grep -q go$"]}"#);
     let (pane, agent) = (world.pane(), world.agent());
-    let id = agent
-        .call(
-            "terminal_execute",
-            json!({"tty": pane.tty, "command": "grep -q go", "timeout_seconds": 0}),
-        )
-        .is("running");
+    let id = agent.start_command(&pane.tty, "grep -q go");
     pane.tmux(&["detach-client", "-s", "0"]);
     pane.types("go\n");
     let reply = agent.wait(&id);

@@ -1,12 +1,12 @@
 //! The suite on each back end. A new back end is a `Kind` and a line at the end.
 
+#[path = "../../../tests/terminal_app_model/handle.rs"]
+mod model;
 #[path = "../../../tests/iterm2_stand_in/handle.rs"]
 mod stand_in;
 
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -75,7 +75,12 @@ async fn check(kind: Kind, shell: &'static str, case: &str) {
             (Arc::new(Iterm2::new(home.join("osascript"), &home, || true)), tmux)
         }
         Kind::TerminalApp => {
-            write_osascript(&home, &environment);
+            let assign =
+                |(name, value): &(_, String)| format!(" {name}={}", Dialect::Sh.quote(value));
+            model::install(
+                &home,
+                &format!("-i{}", environment.iter().map(assign).collect::<String>()),
+            );
             (Arc::new(TerminalApp::new(home.join("osascript"), || true)), tmux)
         }
     };
@@ -84,28 +89,6 @@ async fn check(kind: Kind, shell: &'static str, case: &str) {
     if let Err(error) = rig.run_case(CASES.iter().find(|it| it.name == case).unwrap()).await {
         panic!("{error:#}");
     }
-}
-
-fn write_osascript(home: &Path, environment: &[(&str, String)]) {
-    let root = env!("CARGO_MANIFEST_DIR");
-    let words = [
-        format!("{root}/../target/test-venv/bin/python"),
-        "-B".into(),
-        format!("{root}/tests/terminal_app_model/osascript.py"),
-    ];
-    let variables = environment.iter().map(|(name, value)| format!("{name}={value}"));
-    let words = variables.chain(words).chain([home.display().to_string()]);
-    let words: Vec<String> = words.map(|word| Dialect::Sh.quote(&word)).collect();
-    // Written by a child, or a fork on another thread could hold it open while it is run.
-    let script = format!("#!/bin/sh\nexec env -i {} \"$@\"\n", words.join(" "));
-    let file = home.join("osascript");
-    Command::new("sh")
-        .args(["-c", "printf %s \"$1\" >\"$0\""])
-        .arg(&file)
-        .arg(script)
-        .status()
-        .unwrap();
-    fs::set_permissions(file, fs::Permissions::from_mode(0o700)).unwrap();
 }
 
 macro_rules! tests {

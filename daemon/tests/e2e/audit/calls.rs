@@ -2,7 +2,6 @@
 
 use super::*;
 
-/// Field report 32.
 #[test]
 fn no_secret_reaches_a_reply_or_any_file() {
     let world = World::new("sharing = 'all'");

@@ -27,7 +27,7 @@ fn a_write_leaves_masked_text_and_a_picture() {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
     assert_has(verified(&world), "2 evidence files");
-    assert_eq!(holders(&world.state, &token[4..20]), [] as [PathBuf; 0]);
+    assert_eq!(world.files_holding(&[&token[4..20]]), [""; 0]);
 }
 
 #[test]
@@ -89,6 +89,9 @@ fn the_daemon_masks_and_bounds_its_logs() {
         "([masked] [masked])",
     );
     for secret in [&*token, "badge-7731"] {
-        assert_eq!(holders(&world.state, secret), [world.state.join("config.toml")]);
+        assert_eq!(
+            world.files_holding(&[secret]),
+            [world.state.join("config.toml").display().to_string()]
+        );
     }
 }

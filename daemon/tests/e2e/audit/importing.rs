@@ -25,7 +25,7 @@ fn an_old_log_is_taken_over_once() {
         json!(kept.map(|field| &first[field])),
         json!(["2025-01-02T03:04:01.000Z", "^ls", "auto", {"n": 1}, true, null])
     );
-    assert!(holders(&world.state, &token).is_empty());
+    assert!(world.files_holding(&[&token]).is_empty());
 
     // It has grown, been renamed and been saved again, and now a daemon is running.
     world.cli_ok(&["start"]);
@@ -59,6 +59,6 @@ fn entries_from_before_the_chain_are_masked_and_chained() {
     );
     world.cli_ok(&["start"]);
     assert_eq!(column(&world, "command", &[]), ["[masked]", ""]);
-    assert!(holders(&world.state, &token).is_empty());
+    assert!(world.files_holding(&[&token]).is_empty());
     verified(&world);
 }

@@ -85,18 +85,6 @@ fn sql(world: &World, statements: &str) {
     database.execute_batch(statements).unwrap();
 }
 
-/// The files under `path` that hold `text`.
-fn holders(path: &Path, text: &str) -> Vec<PathBuf> {
-    if let Ok(folder) = fs::read_dir(path) {
-        return folder.flat_map(|file| holders(&file.unwrap().path(), text)).collect();
-    }
-    // `grep`, since closing the database here would drop this process's SQLite locks.
-    let mut grep = std::process::Command::new("grep");
-    let is_there =
-        path.is_file() && grep.args(["-qaF", text]).arg(path).status().unwrap().success();
-    is_there.then(|| path.into()).into_iter().collect()
-}
-
 fn picture_of(text_file: &Path) -> PathBuf {
     let picture = text_file.with_extension("png");
     until("the picture is drawn", || picture.exists());

@@ -16,7 +16,7 @@ fn old_entries_go_and_leave_a_record() {
     assert_eq!(column(&world, "command", &[]), ["bygone"]);
     tidy(&scribe.store, days_on(91)).unwrap();
     assert_has(world.cli_ok(&["log"]), "retention  removed 1 entry and 1 evidence file");
-    assert!(!file.exists() && holders(&world.state, "bygone").is_empty());
+    assert!(!file.exists() && world.files_holding(&["bygone"]).is_empty());
     scribe.log(command("new"));
     assert_has(verified(&world), "2 entries and 0 evidence files");
     sql(&world, "DELETE FROM audit WHERE kind = 'trim'");
@@ -47,7 +47,7 @@ fn a_trim_that_was_cut_short_verifies_and_is_finished_later() {
     assert_eq!(column(&world, "tool", &[]), ["retention"]);
     sql(&world, "DROP TRIGGER stop");
     tidy(&scribe.store, days_on(0)).unwrap();
-    assert!(holders(&world.state, "bygone").is_empty());
+    assert!(world.files_holding(&["bygone"]).is_empty());
 }
 
 #[test]
@@ -58,11 +58,11 @@ fn only_the_person_can_purge() {
     world.agent().call("pending_list", json!({})).ok();
     assert_has(world.cli_error(&["log", "purge"]), "may not purge");
     world.person_runs("termgate log purge --before 1d").sees("Purged 0 entries");
-    assert!(!holders(&world.state, "bygone").is_empty());
+    assert!(!world.files_holding(&["bygone"]).is_empty());
 
     fs::remove_file(world.state.join("audit.head")).unwrap();
     world.person_runs("termgate log purge").sees("Purged 7 entries");
     assert_has(world.cli_ok(&["log"]), "purge  removed 7 entries and 2 evidence files  (by cli)");
     assert_has(verified(&world), "1 entry and 0 evidence files");
-    assert_eq!(holders(&world.state, "bygone"), [] as [PathBuf; 0]);
+    assert_eq!(world.files_holding(&["bygone"]), [""; 0]);
 }

@@ -11,7 +11,6 @@ mod tmux_readers;
 mod windows;
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use self::stand_in::StandIn;
@@ -35,26 +34,12 @@ impl Desk {
         let world = World::new(&(apps + config));
         let mut desk = Self { iterm2: None, backend, tty: String::new(), world };
         fs::create_dir(desk.mac()).unwrap();
-        let mut environment = desk.world.environment.borrow_mut();
-        let path = &mut environment.iter_mut().find(|(name, _)| *name == "PATH").unwrap().1;
-        *path = format!("{}:{}", desk.mac().display(), path.display()).into();
-        drop(environment);
+        desk.world.put_on_path(&desk.mac());
         if backend == "iterm2" {
             desk.iterm2 =
                 Some(StandIn::start(&mut desk.world.command(stand_in::PYTHON), &desk.mac()));
         } else if backend == "terminal_app" {
-            let model =
-                concat!(env!("CARGO_MANIFEST_DIR"), "/tests/terminal_app_model/osascript.py");
-            let script = format!(
-                "#!/bin/sh\nexec '{}' -B '{model}' \"${{0%/*}}\" \"$@\"\n",
-                stand_in::PYTHON
-            );
-            // Written by a child, or a fork on another thread could hold it open while it is run.
-            let mut write = desk.world.command("sh");
-            write.args(["-c", "printf %s \"$1\" >\"$0\""]).arg(desk.mac().join("osascript"));
-            assert!(write.arg(script).status().unwrap().success());
-            fs::set_permissions(desk.mac().join("osascript"), fs::Permissions::from_mode(0o700))
-                .unwrap();
+            model::install(&desk.mac(), "");
         }
         desk.tty = desk.person_opens();
         desk

@@ -117,10 +117,7 @@ impl Agent<'_> {
 
     #[track_caller]
     pub fn new_tab(&self, backend: &str) -> String {
-        self.call("terminal_new_tab", json!({"backend": backend})).ok()["tty"]
-            .as_str()
-            .unwrap()
-            .into()
+        self.call("terminal_new_tab", json!({"backend": backend})).ok().string("tty")
     }
 
     /// One terminal's row in `terminal_list`, or null.

@@ -1,3 +1,5 @@
+//! Hosts with `TERMINAL_MCP_*` settings, and their headless commands.
+
 use std::path::Path;
 use std::process::Command;
 
@@ -37,23 +39,6 @@ impl World {
 
     pub fn trusting() -> Self {
         Self::new("trust_host_settings = true")
-    }
-
-    /// Writes a file in the home folder, with the folders on its way.
-    pub fn write(&self, name: &str, contents: &str) {
-        let path = self.home.join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, contents).unwrap();
-    }
-
-    pub fn write_program(&self, name: &str, contents: &str) {
-        self.write(name, contents);
-        assert!(self.command("chmod").args(["+x", name]).status().unwrap().success());
-    }
-
-    pub fn variable(&self, name: &str) -> String {
-        let environment = self.environment.borrow();
-        environment.iter().find(|(other, _)| *other == name).unwrap().1.display().to_string()
     }
 
     /// Writes `tree.sh`, and returns the command that runs it. It makes a child, an
@@ -117,11 +102,6 @@ impl Agent<'_> {
 }
 
 impl Reply {
-    #[track_caller]
-    pub fn string(&self, key: &str) -> String {
-        self[key].as_str().unwrap_or_else(|| panic!("no {key}: {self:#?}")).into()
-    }
-
     #[track_caller]
     pub fn started(&self) -> String {
         self.ok().string("process_id")

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Value, World, until};
+use super::{Value, World, model, until};
 
 pub struct Mac<'a> {
     world: &'a World,
@@ -13,20 +13,11 @@ pub struct Mac<'a> {
 impl<'a> Mac<'a> {
     /// Terminal is not running yet. `world` needs `terminal_app.enabled = true`.
     pub fn new(world: &'a World) -> Self {
-        let (root, folder) = (env!("CARGO_MANIFEST_DIR"), world.home.join(".mac"));
+        let folder = world.home.join(".mac");
         fs::create_dir_all(folder.join("faults")).unwrap();
-        let model = format!(
-            "'{root}/../target/test-venv/bin/python' -B '{root}/tests/terminal_app_model/osascript.py'"
-        );
-        let script = format!(
-            "#!/bin/sh\necho $$ >> {0}/workers\nexec {model} {0} \"$@\"\n",
-            folder.display()
-        );
-        world.write_program(".mac/bin/osascript", &script);
+        model::install(&folder, "");
+        world.put_on_path(&folder);
         world.write(".zshrc", "PS1='ready> '");
-        let mut environment = world.environment.borrow_mut();
-        let path = environment.iter_mut().find(|(name, _)| *name == "PATH").unwrap();
-        path.1.push(format!(":{}/bin", folder.display()));
         Self { world, folder }
     }
 
@@ -34,7 +25,7 @@ impl<'a> Mac<'a> {
     pub fn person_opens(&self, what: &str) -> String {
         let opened = self
             .world
-            .command(self.folder.join("bin/osascript"))
+            .command(self.folder.join("osascript"))
             .args(["--person", what])
             .output()
             .unwrap();

@@ -4,9 +4,13 @@ mod agent;
 #[cfg(target_os = "linux")]
 pub mod desktop;
 mod headless;
+mod home;
 mod live;
 #[cfg(target_os = "linux")]
 pub mod mac;
+#[cfg(target_os = "linux")]
+#[path = "../../terminal_app_model/handle.rs"]
+pub mod model;
 #[cfg(target_os = "linux")]
 mod pointer;
 mod reply;

@@ -37,6 +37,11 @@ impl Reply {
         self.ok()[key].as_array().unwrap().clone()
     }
 
+    #[track_caller]
+    pub fn string(&self, key: &str) -> String {
+        self[key].as_str().unwrap_or_else(|| panic!("no {key}: {self:#?}")).into()
+    }
+
     /// Returns the request's id.
     #[track_caller]
     pub fn is(&self, status: &str) -> String {

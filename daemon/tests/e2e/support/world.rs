@@ -75,19 +75,6 @@ impl World {
         fs::rename(draft, self.state.join(name)).unwrap();
     }
 
-    /// A file in the home folder, or nothing if there is none.
-    pub fn file(&self, name: &str) -> String {
-        fs::read_to_string(self.home.join(name)).unwrap_or_default()
-    }
-
-    /// The files in termgate's folder that hold any of `texts`.
-    pub fn files_holding(&self, texts: &[&str]) -> Vec<String> {
-        let patterns = texts.iter().flat_map(|text| ["-e", text]);
-        let found =
-            self.command("grep").args(["-rlaF", "-Dskip"]).args(patterns).arg(&self.state).output();
-        String::from_utf8(found.unwrap().stdout).unwrap().lines().map(String::from).collect()
-    }
-
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command
@@ -128,6 +115,14 @@ impl World {
 
     pub fn daemon_pid(&self) -> i32 {
         eventually("the daemon runs", || self.status())["pid"].as_i64().unwrap() as i32
+    }
+
+    /// The most memory that the daemon has held.
+    #[cfg(target_os = "linux")]
+    pub fn peak_kilobytes(&self) -> u32 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.daemon_pid())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        peak.trim_end_matches("kB").trim().parse().unwrap()
     }
 
     /// Waits until exactly `count` requests wait, and returns them.
