@@ -5,6 +5,7 @@ mod approval;
 mod audit;
 mod cli;
 mod doctor;
+mod encoding;
 mod files;
 mod gate;
 mod host;

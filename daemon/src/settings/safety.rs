@@ -142,7 +142,7 @@ impl SafetyFile {
 
     /// Returns how many rules there are afterwards.
     pub fn apply(&self, permit: Permit<Change>) -> Result<usize, Failure> {
-        self.write(&permit.redeem())
+        self.write(&[permit.redeem()])
     }
 
     /// Takes over another server's file, for the person's own command line. Returns what became
@@ -152,30 +152,39 @@ impl SafetyFile {
             .and_then(|text| Document::foreign_entries(&text.ok_or("there is no such file")?));
         let entries = entries
             .map_err(|cause| anyhow::anyhow!("cannot import {}: {cause}", file.display()))?;
-        let mut report = Vec::new();
+        // Each write compiles every rule, so changes are gathered for as long as they can be.
+        let (mut report, mut changes) = (Vec::new(), Vec::<Change>::new());
+        let Safety { mut policy, fault, .. } = self.current();
+        fault.map_or(Ok(()), Err)?;
         for entry in entries {
-            let Safety { policy, fault, .. } = self.current();
-            fault.map_or(Ok(()), Err)?;
+            if entry.iter().any(|rule| changes.iter().any(|change| change.bears_on(rule))) {
+                self.write(&std::mem::take(&mut changes))?;
+                policy = self.current().policy;
+            }
             let step = entry
                 .as_ref()
                 .map_or_else(|cause| Step::Fail(cause.clone()), |rule| policy.plan_import(rule));
             if let Step::Apply(change) = &step {
-                self.write(change)?;
+                changes.push(change.clone());
             }
             report.push((entry.ok(), step));
+        }
+        if !changes.is_empty() {
+            self.write(&changes)?;
         }
         Ok(report)
     }
 
     /// A broken file is left as it is.
-    fn write(&self, change: &Change) -> Result<usize, Failure> {
+    fn write(&self, changes: &[Change]) -> Result<usize, Failure> {
         // Two approvals at once must not each write back the text that the other started from.
         static WRITING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
         let _writing = WRITING.lock();
         self.current().fault.map_or(Ok(()), Err)?;
         let path = &self.source.path;
         let rewritten = || {
-            let text = Document::rewrite(source::read(path)?.as_deref().unwrap_or("{}\n"), change)?;
+            let text =
+                Document::rewrite(source::read(path)?.as_deref().unwrap_or("{}\n"), changes)?;
             Ok((self.compile(&Ok(Some(text.clone())))?, text))
         };
         let (policy, text) = rewritten().map_err(|cause: String| self.broken(&cause, true))?;

@@ -5,10 +5,10 @@ use std::io::{ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use parking_lot::Mutex;
 
 use crate::audit::Digest;
+use crate::encoding;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -96,11 +96,7 @@ pub fn read(path: &Path) -> Contents {
 }
 
 fn decode(bytes: &[u8]) -> Result<String, String> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [0, 1..=127, ..] => (UTF_16BE, 0),
-        [1..=127, 0, ..] => (UTF_16LE, 0),
-        _ => (UTF_8, 0),
-    });
+    let (encoding, mark) = encoding::guess(bytes);
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
     text.map(String::from)
         .ok_or_else(|| format!("it is not valid {}; save it as UTF-8", encoding.name()))

@@ -21,11 +21,12 @@ use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::BackendKind;
 
 use self::pane::{Address, Format};
-use self::protocol::{quote, quote_format_literal};
+use self::protocol::quote;
 use self::server::Server;
 use super::backend::{
     self, Backend, Capabilities, ERASE_ALL, Listing, Opened, Opening, Screen, Tab,
 };
+use super::layout::{Change, Layout};
 use super::shell::Dialect;
 use super::tap::Tap;
 use crate::os;
@@ -196,25 +197,7 @@ impl Backend for Tmux {
     }
 
     async fn open(&self, opening: &Opening) -> Result<Opened, Failure> {
-        let (panes, faults) = self.panes().await;
-        let Some((neighbour, _)) = panes.into_iter().max_by_key(|(_, used)| *used) else {
-            let hint = "Start tmux, or use backend \"builtin\"";
-            let absent = Failure::new(Code::BackendFailed, "no tmux server is running", hint);
-            return Err(faults.into_iter().next().unwrap_or(absent));
-        };
-        let (server, format) = (self.server(&neighbour)?, Format::new());
-        let session = Address::of(&neighbour).session;
-        let variables = zsh_options(&server, &format!("'{session}:'"), opening).await?;
-        let command = format!(
-            "new-window -d -P -t '{session}:'{variables} -c {} {}",
-            quote_format_literal(&opening.cwd.to_string_lossy()),
-            format.argument(),
-        );
-        let opened = format.parse(&server.socket, &server.write(&command).await?).pop();
-        opened.map(|(tab, _)| tab.into()).ok_or_else(|| {
-            let hint = "Check default-shell and default-command in the person's tmux.conf";
-            Failure::new(Code::BackendFailed, "the new tmux window closed at once", hint)
-        })
+        self.create(&Change::NewTab { window: None }, None, opening).await
     }
 
     async fn reveal(&self, tab: &Tab) -> Result<(), Failure> {
