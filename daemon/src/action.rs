@@ -100,6 +100,13 @@ impl Operation {
         }
     }
 
+    pub fn stdin(&self) -> Option<&str> {
+        match self {
+            Self::Launch(launch) => launch.stdin.as_deref(),
+            _ => None,
+        }
+    }
+
     pub fn is_headless(&self) -> bool {
         matches!(self, Self::Launch(_) | Self::Stop { .. })
     }

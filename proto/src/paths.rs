@@ -46,3 +46,11 @@ fn unusable(message: String) -> Failure {
     let hint = "Set TERMGATE_HOME to a short absolute path";
     Failure::new(Code::DaemonUnavailable, message, hint)
 }
+
+/// With the home folder in place of a leading `~`.
+pub fn expanded(path: impl AsRef<std::path::Path>) -> PathBuf {
+    match (path.as_ref().strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.as_ref().into(),
+    }
+}

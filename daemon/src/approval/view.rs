@@ -12,10 +12,7 @@ impl Request {
     pub fn view(&self) -> RequestView {
         let rule = self.verdict.as_ref().and_then(|verdict| verdict.rule.as_ref());
         let target = self.target.as_ref();
-        let stdin = match &self.operation {
-            Operation::Launch(launch) => launch.stdin.clone(),
-            _ => None,
-        };
+        let stdin = self.operation.stdin().map(String::from);
         let settings = self.reasons.iter().flat_map(|reason| match reason {
             Reason::HostSettings(settings) => view_settings::lines(settings),
             _ => Vec::new(),

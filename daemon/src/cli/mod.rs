@@ -103,7 +103,7 @@ enum Command {
     Check(check::Check),
     /// Show, check, export or purge the audit log
     Log(log::Log),
-    /// Take over a macos-terminal-mcp safety.json or audit.log
+    /// Take over macos-terminal-mcp's safety.json or audit.log, or it2mcp's config.yaml
     Import { file: PathBuf },
     /// Start termgate now and at login, and register it with your MCP hosts
     Setup(setup::Setup),

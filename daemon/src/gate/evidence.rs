@@ -24,10 +24,7 @@ impl Gate {
         let effect = ending.and_then(|ending| ending.as_ref().ok());
         let before = ticket.before.lock().clone();
         let after = self.glimpse(ticket, effect).await;
-        let stdin = match &ticket.request.operation {
-            Operation::Launch(launch) => launch.stdin.as_deref(),
-            _ => None,
-        };
+        let stdin = ticket.request.operation.stdin();
         let scene = match effect {
             Some(Effect::Finished(it)) => Scene::Streams {
                 stdin,

@@ -7,7 +7,6 @@ use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::Level;
 
 use super::Gate;
-use crate::action::Operation;
 use crate::approval::{Grant, Held, Offer, Place, Reason, Request, Ticket};
 use crate::audit::Decider;
 use crate::host::Host;
@@ -154,14 +153,10 @@ fn with_circumstances<T>(
         (Some(pad), _) => pad.site.syntax(),
         (None, target) => target.as_ref()?.prompt?.into(),
     };
-    let stdin = match &request.operation {
-        Operation::Launch(launch) => launch.stdin.as_deref(),
-        _ => None,
-    };
     Some(work(
         &line,
         &Circumstances {
-            stdin,
+            stdin: request.operation.stdin(),
             grants,
             ..Circumstances::new(syntax, cwd.as_deref().map(Path::new))
         },

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use termgate_proto::catalogue::Tier;
-use termgate_proto::paths::Paths;
+use termgate_proto::paths::{self, Paths};
 use termgate_proto::reply::{Code, Failure};
 
 use super::source::{Contents, Source};
@@ -149,9 +149,7 @@ fn parse(contents: &Contents) -> Result<Config, String> {
         format!("line {} ({line}): {}", number + 1, error.message().trim_end())
     })?;
     for socket in config.tmux.sockets.iter_mut().flatten() {
-        if let (Ok(rest), Some(home)) = (socket.strip_prefix("~"), std::env::home_dir()) {
-            *socket = home.join(rest);
-        }
+        *socket = paths::expanded(&socket);
         if !socket.is_absolute() {
             return Err(format!("tmux.sockets: {} is not an absolute path", socket.display()));
         }

@@ -13,10 +13,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use termgate_proto::args;
 use termgate_proto::catalogue::{self, Arguments, Tool};
 use termgate_proto::reply::{Code, Failure, ToolReply};
 use termgate_proto::values::{Int, Text};
+use termgate_proto::{args, paths};
 
 use crate::action::{Action, Operation, Outcome, Query};
 use crate::audit::{Entry, Filter};
@@ -210,11 +210,7 @@ fn seconds<const MIN: u32, const MAX: u32>(count: Int<MIN, MAX>) -> Duration {
 }
 
 fn folder(name: String) -> Result<PathBuf, String> {
-    let path = PathBuf::from(&name);
-    let path = match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path,
-    };
+    let path = paths::expanded(&name);
     match (path.is_absolute(), path.is_dir()) {
         (false, _) => Err(format!("cwd: {name:?} is not an absolute path")),
         (_, false) => Err(format!("cwd: there is no folder {name:?}")),

@@ -22,14 +22,16 @@ pub fn outcome(outcome: Outcome) -> ToolReply {
             let private: HashSet<_> =
                 terminals.iter().filter(|it| !it.shared).map(window).collect();
             let row = |it: Listed| TerminalRow::of(!private.contains(&window(&it)), it);
-            list("terminals", terminals.into_iter().map(row))
+            list("terminals", Vec::from_iter(terminals.into_iter().map(row)))
         }
-        Outcome::Rules(rules) => list("patterns", rules.into_iter().map(RuleRow::of)),
+        Outcome::Rules(rules) => {
+            list("patterns", Vec::from_iter(rules.into_iter().map(RuleRow::of)))
+        }
         Outcome::Log(entries) => list("entries", entries),
-        Outcome::Pending(views) => list(
-            "pending",
-            views.into_iter().map(|view| PendingRow { age_ms: now_ms() - view.created_at, view }),
-        ),
+        Outcome::Pending(views) => {
+            let row = |view: RequestView| PendingRow { age_ms: now_ms() - view.created_at, view };
+            list("pending", Vec::from_iter(views.into_iter().map(row)))
+        }
         Outcome::Verdict(verdict) => object(dry_run(verdict)),
         Outcome::Reminded(id) => success(
             format!(
@@ -77,9 +79,13 @@ pub fn object(fields: Value) -> ToolReply {
     success(fields.to_string(), fields)
 }
 
-fn list(key: &str, rows: impl IntoIterator<Item = impl Serialize>) -> ToolReply {
-    let rows = json!(rows.into_iter().collect::<Vec<_>>());
-    success(rows.to_string(), json!({key: rows}))
+pub fn list(key: &str, rows: impl Serialize) -> ToolReply {
+    let rows = json!(rows);
+    success(rows.to_string(), Value::from_iter([(key, rows)]))
+}
+
+pub fn exit(code: Option<i32>) -> String {
+    code.map_or("exit code unknown".into(), |code| format!("exit {code}"))
 }
 
 fn dry_run(Verdict { level, reason, rule, parts }: Verdict) -> Value {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use termgate_proto::catalogue::{self, Toolset};
 use termgate_proto::reply::{Code, Failure, Status, ToolReply};
 
-use super::render::success;
+use super::render::{exit, success};
 use crate::approval::Request;
 use crate::process::{Both, Felled, Finished, Page, Pages, Printed, Summary};
 
@@ -160,8 +160,4 @@ fn section(heading: &str, text: &str) -> String {
         "" => String::new(),
         _ => format!("\n--- {heading} ---\n{}", text.strip_suffix('\n').unwrap_or(text)),
     }
-}
-
-fn exit(code: Option<i32>) -> String {
-    code.map_or("exit code unknown".into(), |code| format!("exit {code}"))
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use termgate_proto::reply::{Status, ToolReply};
 
-use super::render::success;
+use super::render::{exit, success};
 use crate::action::Operation;
 use crate::approval::Request;
 use crate::audit::word;
@@ -66,10 +66,7 @@ pub fn done(request: &Request, tty: &str, ran: Ran) -> ToolReply {
         (Operation::Keys { input, .. }, None) => {
             (input.to_string(), format!("state {}", ran.state.map_or("closed".into(), word)))
         }
-        (_, code) => (
-            request.command().unwrap_or_default(),
-            code.map_or("exit code unknown".into(), |code| format!("exit {code}")),
-        ),
+        (_, code) => (request.command().unwrap_or_default(), exit(code)),
     };
     let remark = ran.note.as_ref().map(|note| format!(". {note}.")).unwrap_or_default();
     let moved = ran.cwd.as_ref().filter(|cwd| Some(*cwd) != request.cwd().as_ref());

@@ -3,6 +3,8 @@
 use std::env::{self, VarError};
 use std::path::PathBuf;
 
+use crate::paths::expanded;
+
 const PREFIX: &str = "TERMINAL_MCP_";
 
 /// Its opening is lmstudio-terminal-mcp's, whichever mode the setting is for.
@@ -77,12 +79,4 @@ pub(super) fn program(name: &str) -> Result<PathBuf, String> {
     Some(expanded(name))
         .filter(|path| path.is_absolute() && path.to_str().is_some())
         .ok_or_else(|| format!("expected an absolute path, got {name:?}"))
-}
-
-fn expanded(name: &str) -> PathBuf {
-    let path = PathBuf::from(name);
-    match (path.strip_prefix("~"), env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path,
-    }
 }

@@ -62,6 +62,7 @@ impl Gate {
             command,
             site: &site,
             settings,
+            lists: &shim.lists,
             is_trusted,
             verdict: &verdict,
             policy_fault: safety.fault.as_ref(),

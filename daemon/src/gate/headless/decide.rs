@@ -5,19 +5,19 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use termgate_proto::profile::{HostSettings, Pattern};
+use termgate_proto::profile::HostSettings;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::values::Level;
 
+use super::lists::Lists;
 use crate::action::{Action, Operation, Query};
 use crate::approval::{Reason, Request};
 use crate::gate::decide::check_verdict;
 use crate::host::Host;
-use crate::policy::{self, Origin, Part, Syntax, Verdict};
+use crate::policy::{Origin, Part, Rule, Verdict};
 use crate::process::Site;
 
 const MAX_COMMAND_BYTES: usize = 16 * 1024;
-const ASK_THE_PERSON: &str = "Only the person can change that, in this host's MCP settings";
 
 /// The kinds that the policy, which reads POSIX shells, does not look for.
 static RUN_AS: LazyLock<Regex> = LazyLock::new(|| fixed(r#"(?i)^\s*runas\b|-Verb[\s:'"]+RunAs"#));
@@ -32,6 +32,7 @@ pub struct Facts<'a> {
     pub command: &'a str,
     pub site: &'a Site,
     pub settings: &'a HostSettings,
+    pub lists: &'a Lists,
     /// Whether the person has approved the settings, or trusts every host's.
     pub is_trusted: bool,
     pub verdict: &'a Verdict,
@@ -55,7 +56,7 @@ pub fn reasons(facts: &Facts) -> Result<Vec<Reason>, Failure> {
             "Do it without privileges, or ask the person to run it",
         ));
     }
-    check_lists(command, site.syntax(), settings)?;
+    facts.lists.check(command, site.syntax(), settings)?;
     check_verdict(Some(verdict))
         .map_err(|forbidden| Failure { code: Code::CommandDenied, ..forbidden })?;
     let mut reasons = Vec::new();
@@ -125,42 +126,6 @@ fn check_folder(cwd: &str, settings: &HostSettings) -> Result<(), Failure> {
     ))
 }
 
-fn check_lists(command: &str, syntax: Syntax, settings: &HostSettings) -> Result<(), Failure> {
-    let allowlist = &settings.command_allowlist;
-    let allowed_by = first_match(allowlist, command, (r"\A", r"\z"))?;
-    if allowed_by.is_none() && !allowlist.is_empty() {
-        let patterns: Vec<_> = allowlist.iter().map(Pattern::as_written).collect();
-        let hint = format!("The whole command must match one of: {}", patterns.join(" , "));
-        return Err(denied("it is not on TERMINAL_MCP_COMMAND_ALLOWLIST".into(), &hint));
-    }
-    let is_exempt = |operator: &&str| {
-        let escaped: String = operator.chars().flat_map(|c| ['\\', c]).collect();
-        !operator.contains(['\n', '\r'])
-            && allowed_by.is_some_and(|pattern| spells(pattern.as_written(), &escaped))
-    };
-    if settings.deny_operators
-        && let Some(operator) = policy::operators(command, syntax).iter().find(|o| !is_exempt(o))
-    {
-        let why = format!("it has the shell operator {operator:?}");
-        return Err(denied(why, "Send one plain command a call"));
-    }
-    match first_match(&settings.command_denylist, command, ("", ""))? {
-        Some(pattern) => Err(denied(
-            format!("it matches {} on TERMINAL_MCP_COMMAND_DENYLIST", pattern.as_written()),
-            ASK_THE_PERSON,
-        )),
-        None => Ok(()),
-    }
-}
-
-/// A pattern that allows `&&` has not thereby allowed `&`, so a doubled one does not count.
-fn spells(pattern: &str, escaped: &str) -> bool {
-    match escaped {
-        r"\&" | r"\|" => pattern.replace(&escaped.repeat(2), "").contains(escaped),
-        _ => pattern.contains(escaped),
-    }
-}
-
 /// An allowlist stands in for the person's yes, but not where they have said that they must be asked.
 fn check_unattended(facts: &Facts) -> Result<(), Failure> {
     if NEVER_UNATTENDED.is_match(facts.command) {
@@ -181,28 +146,11 @@ fn check_unattended(facts: &Facts) -> Result<(), Failure> {
     }
 }
 
-fn first_match<'a>(
-    patterns: &'a [Pattern],
-    command: &str,
-    (before, after): (&str, &str),
-) -> Result<Option<&'a Pattern>, Failure> {
-    for pattern in patterns {
-        let regex = Regex::new(&format!("{before}(?:{}){after}", pattern.for_regex_crate()));
-        let unusable = |error| {
-            denied(format!("{} cannot be used: {error}", pattern.as_written()), ASK_THE_PERSON)
-        };
-        if regex.map_err(unusable)?.is_match(command) {
-            return Ok(Some(pattern));
-        }
-    }
-    Ok(None)
-}
-
 fn is_elevation(part: &Part) -> bool {
-    part.rule.as_ref().is_some_and(|rule| rule.id.as_deref() == Some("sudo"))
+    part.rule.as_ref().is_some_and(Rule::is_against_elevation)
 }
 
-fn denied(why: String, hint: &str) -> Failure {
+pub(super) fn denied(why: String, hint: &str) -> Failure {
     Failure::new(Code::CommandDenied, format!("the command is refused, because {why}"), hint)
 }
 

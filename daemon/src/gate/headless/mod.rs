@@ -3,6 +3,7 @@
 mod act;
 mod case;
 mod decide;
+mod lists;
 mod person;
 mod shims;
 

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 use termgate_proto::profile::{HostSettings, Profile};
 
+use super::lists::Lists;
 use crate::approval::Launchpad;
+use crate::audit::Digest;
 use crate::host::Host;
 use crate::os::ProcessId;
 use crate::process::Variables;
@@ -18,6 +19,7 @@ pub struct Shim {
     pub settings: HostSettings,
     /// Stands for exactly these settings.
     pub digest: String,
+    pub(super) lists: Lists,
     pub(super) variables: Variables,
 }
 
@@ -27,12 +29,13 @@ pub struct Shims(Mutex<Vec<Arc<Shim>>>);
 impl Shims {
     pub fn enter(&self, process: ProcessId, host: &Host, profile: Profile) -> Arc<Shim> {
         let Profile { settings, environment } = profile;
-        let digest = Sha256::digest(serde_json::json!(settings).to_string());
+        let digest = Digest::of(serde_json::json!(settings).to_string()).sha256.to_string();
         let shim = Arc::new(Shim {
             process,
             host: host.process,
             settings,
-            digest: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
+            digest,
+            lists: Lists::default(),
             variables: environment.into_variables().collect(),
         });
         let mut shims = self.0.lock();

@@ -86,7 +86,7 @@ async fn choose(title: &str, Sheet { choices, scopes, .. }: &Sheet) -> io::Resul
 
 /// zenity reads a label for backslash escapes, and then for markup.
 fn escaped(text: &str) -> String {
-    text.replace('\\', r"\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    super::without_markup(&text.replace('\\', r"\\"))
 }
 
 /// Whether OK was pressed, and what it printed.

@@ -16,6 +16,11 @@ pub fn osascript() -> Option<std::path::PathBuf> {
     std::env::split_paths(&path).map(|folder| folder.join("osascript")).find(|file| file.is_file())
 }
 
+/// For what would otherwise be read as Pango's markup.
+fn without_markup(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
 /// Opens a file in the person's program for it.
 pub const OPENER: &str = "xdg-open";
 /// Goes on counting while the machine sleeps.

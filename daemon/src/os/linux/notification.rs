@@ -25,7 +25,7 @@ pub async fn notify(note: Note) -> anyhow::Result<Option<Clicked>> {
             zbus::Proxy::new(&bus, SERVER, "/org/freedesktop/Notifications", SERVER).await?;
         let abilities: Vec<String> = server.call("GetCapabilities", &()).await?;
         let body = match abilities.iter().any(|has| has == "body-markup") {
-            true => note.body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+            true => super::without_markup(&note.body),
             false => note.body.clone(),
         };
         let default = note.on_click.iter().flat_map(|_| ["default", "Open"]);

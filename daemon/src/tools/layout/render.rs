@@ -8,11 +8,11 @@ use crate::os;
 use crate::terminal::layout::{
     Arranged, Fact, Geometry, Pane, Placed, Report, Rows, tabs, windows,
 };
-use crate::tools::render::{object, success};
+use crate::tools::render::{list, object, success};
 
 pub fn report(report: Report) -> ToolReply {
     match report {
-        Report::Sessions(map) => list("sessions", map.panes.iter().map(session).collect()),
+        Report::Sessions(map) => list("sessions", map.panes.iter().map(session).collect::<Value>()),
         Report::Windows(map, geometries) => {
             list("windows", windows(&map.panes).zip(geometries).map(window).collect())
         }
@@ -64,10 +64,6 @@ pub fn add_place(fields: &mut Value, placed: &Placed) {
     if let (Value::Object(fields), Value::Object(place)) = (fields, json!(placed)) {
         fields.extend(place);
     }
-}
-
-fn list(key: &str, rows: Value) -> ToolReply {
-    success(rows.to_string(), json!({key: rows}))
 }
 
 fn session(pane: &Pane) -> Value {
