@@ -1,5 +1,5 @@
 //! SIGKILL at random moments, under a mix of calls and approvals.
-//! `TERMGATE_TEST_KILLS` and `TERMGATE_TEST_SEED` give a longer or another run.
+//! `TERMGATE_TEST_KILLS` gives a longer run.
 
 use std::process::Command;
 use std::thread;
@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::{seed, setting};
 use crate::support::*;
 
 /// A command that adds `word` to a file, and what became of it.
@@ -15,10 +16,6 @@ struct Attempt {
     id: String,
     is_approved: bool,
     status: String,
-}
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
 fn kill_at_random(mut status: Command, kills: u64, seed: u64) {
@@ -34,69 +31,72 @@ fn kill_at_random(mut status: Command, kills: u64, seed: u64) {
     }
 }
 
-/// The daemon may die under it.
-fn try_to_approve(world: &World, id: &str) {
-    let pane = world.person_runs(&format!("termgate approve {id}"));
-    let has_ended = || pane.screen().lines().any(|line| line.starts_with("exit="));
-    until("it asks or fails", || pane.screen().contains("[y/N]") || has_ended());
-    pane.types("y\n");
-    until("it has ended", has_ended);
-    pane.on("kill-pane", &[]);
-}
-
-/// Answers until the answer has been heard, and returns how the request ended.
+/// Answers until the request has ended. Returns how.
 fn settle(world: &World, agent: &Agent, id: &str, approve: bool) -> String {
+    let mut was_heard = false;
     loop {
-        match approve {
-            true => try_to_approve(world, id),
-            false => drop(world.cli(&["deny", id])),
-        }
+        let is_heard = match approve {
+            true => world.try_to_approve(id).contains("exit=0"),
+            false => world.cli(&["deny", id]).status.success(),
+        };
+        assert!(!(was_heard && is_heard), "the first answer to {id} was lost");
+        was_heard |= is_heard;
         let reply = agent.call("pending_wait", json!({"id": id, "timeout_seconds": 1}));
         match reply["status"].as_str() {
-            // A shim gives up on a call after five crashes in a row.
-            _ if reply["error"]["code"] == "daemon_unavailable" => {}
-            Some("pending" | "running") => {}
+            _ if is_unanswered(&reply) => {}
+            Some("pending") => assert!(!was_heard, "the answer to {id} was lost"),
+            Some("running") => {}
             Some(status @ ("done" | "denied" | "interrupted")) => return status.into(),
             _ => panic!("{reply:#?}"),
         }
     }
 }
 
+/// A shim gives up on a call after five crashes in a row.
+fn is_unanswered(reply: &Reply) -> bool {
+    reply["error"]["code"] == "daemon_unavailable"
+}
+
 #[test]
 fn nothing_is_lost_repeated_or_run_unapproved() {
-    let world = World::new("sharing = 'all'");
+    let world = World::of_chosen_build("sharing = 'all'");
+    world.save("safety.json", r#"{"allowlist": ["^sh note word-[0-9]+$"]}"#);
+    world.write("note", "echo $1 >> notes");
     let (pane, agent) = (world.pane(), world.agent());
     // Keeps the person's tmux server from exiting between approvals.
     let _person = world.person_runs("true");
-    let (kills, seed) = (setting("TERMGATE_TEST_KILLS", 15), setting("TERMGATE_TEST_SEED", 1));
+    let (kills, seed) = (setting("TERMGATE_TEST_KILLS").unwrap_or(15), seed());
     let mut status = world.command("termgate");
     status.args(["status", "--json"]);
     let killer = thread::spawn(move || kill_at_random(status, kills, seed));
 
-    let (mut attempts, mut answered_reads) = (Vec::new(), Vec::new());
+    let (mut attempts, mut finished) = (Vec::new(), Vec::new());
     let mut random = fastrand::Rng::with_seed(seed);
     for round in (0..).take_while(|&round| round < 8 || !killer.is_finished()) {
         let word = format!("word-{round}");
-        let (read, command) = (format!("echo {word}"), format!("echo {word} >> runs"));
-        let reading = agent.begin("run_command", json!({"command": read}));
-        let asked = match random.bool() {
-            true => agent.execute(&pane.tty, &command),
-            false => agent.run(&command),
-        };
-        if agent.finish(reading)["status"] == "done" {
-            answered_reads.push(read);
+        // A safe command needs nobody, but must not run twice either.
+        let (safe, command) = (format!("sh note {word}"), format!("echo {word} >> runs"));
+        let unasked = agent.begin("run_command", json!({"command": safe}));
+        let is_in_terminal = random.bool();
+        let asked = eventually("the command is taken or turned down", || {
+            let reply = match is_in_terminal {
+                true => agent.execute(&pane.tty, &command),
+                false => agent.run(&command),
+            };
+            Some(reply).filter(|reply| !is_unanswered(reply) && reply["error"]["code"] != "busy")
+        });
+        if agent.finish(unasked)["status"] == "done" {
+            finished.push(word.clone());
         }
-        if asked["status"] == "pending" {
-            let (id, is_approved) = (asked.pending(), round % 4 != 3);
-            let status = settle(&world, &agent, &id, is_approved);
-            attempts.push(Attempt { word, id, is_approved, status });
-        }
+        let (id, is_approved) = (asked.pending(), round % 4 != 3);
+        let status = settle(&world, &agent, &id, is_approved);
+        attempts.push(Attempt { word, id, is_approved, status });
     }
     killer.join().unwrap();
     until("the terminal still works", || agent.execute(&pane.tty, "echo well")["output"] == "well");
 
     let runs = world.file("runs");
-    let database = rusqlite::Connection::open(world.state.join("termgate.db")).unwrap();
+    let database = world.database();
     let mut entries = database.prepare("SELECT entry FROM audit").unwrap();
     let entries = entries.query_map([], |row| row.get::<_, String>(0)).unwrap();
     let entries: Vec<Value> =
@@ -105,7 +105,11 @@ fn nothing_is_lost_repeated_or_run_unapproved() {
         entries.iter().any(|entry| entry[field] == value && entry["outcome"] == outcome)
     };
     for Attempt { word, id, is_approved, status } in &attempts {
+        let answer = if *is_approved { "approved" } else { "denied" };
+        assert!(is_logged("request_id", id, "pending"), "{word}");
+        assert!(is_logged("request_id", id, answer), "{word}");
         let times = runs.lines().filter(|line| line == word).count();
+        assert!(times == 0 || is_logged("request_id", id, "started"), "{word} ran unrecorded");
         match (is_approved, &**status) {
             (true, "done") => assert!(times == 1 && is_logged("request_id", id, "success")),
             (true, "interrupted") => assert!(times <= 1 && is_logged("request_id", id, status)),
@@ -115,9 +119,15 @@ fn nothing_is_lost_repeated_or_run_unapproved() {
     }
     let was_approved = |word| attempts.iter().any(|it| it.is_approved && it.word == word);
     assert!(runs.lines().all(was_approved), "{runs}");
-    assert!(answered_reads.iter().all(|read| is_logged("command", read, "success")));
+    let notes = world.file("notes");
+    let was_logged = |word, outcome| is_logged("command", &format!("sh note {word}"), outcome);
+    let times = |word| notes.lines().filter(|line| *line == word).count();
+    assert!(notes.lines().all(|word| times(word) == 1 && was_logged(word, "started")), "{notes}");
+    assert!(finished.iter().all(|word| times(word) == 1 && was_logged(word, "success")));
+    // No resent call has left a second request behind.
+    world.pending(0);
     let count = |status| attempts.iter().filter(|it| it.status == status).count();
-    assert!(count("done") > 0 && !answered_reads.is_empty());
+    assert!(count("done") > 0 && !finished.is_empty());
 
     let check = database.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0));
     assert_eq!(check.unwrap(), "ok");

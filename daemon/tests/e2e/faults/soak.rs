@@ -1,0 +1,164 @@
+//! Ordinary use must leave the daemon no larger. `TERMGATE_TEST_SOAK_SECONDS` gives a long run.
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::{seed, setting};
+use crate::support::*;
+
+const QUICK_ROUNDS: usize = 24;
+/// Of a long run's rounds.
+const PACE: Duration = Duration::from_secs(1);
+const LINES_PRINTED: usize = 24;
+
+struct Gauge {
+    name: &'static str,
+    read: fn(&World, &Path) -> u64,
+    /// How far it may rise. `None` for what is kept on purpose, for an hour or until the next tidy.
+    slack: Option<u64>,
+}
+
+const GAUGES: [Gauge; 8] = [
+    // Room for the caches that are still filling, and for the allocator.
+    Gauge { name: "memory, KB", read: |_, process| status(process, "VmRSS:"), slack: Some(3000) },
+    Gauge { name: "descriptors", read: |_, process| count(&process.join("fd")), slack: Some(0) },
+    // Idle workers linger for ten seconds.
+    Gauge { name: "threads", read: |_, process| status(process, "Threads:"), slack: Some(2) },
+    Gauge { name: "children", read: |_, process| children(process), slack: Some(0) },
+    Gauge { name: "files", read: |world, _| scratch_files(&world.state), slack: None },
+    Gauge { name: "requests", read: |world, _| rows(world, &["requests"]), slack: None },
+    Gauge {
+        name: "other rows",
+        read: |world, _| rows(world, &["shares", "grants", "process_trees", "switches"]),
+        slack: None,
+    },
+    Gauge { name: "log entries", read: |world, _| rows(world, &["audit"]), slack: None },
+];
+
+fn status(process: &Path, field: &str) -> u64 {
+    let status = fs::read_to_string(process.join("status")).expect("the daemon has gone");
+    let value = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    value.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+fn count(folder: &Path) -> u64 {
+    fs::read_dir(folder).unwrap().count() as u64
+}
+
+/// Zombies included.
+fn children(process: &Path) -> u64 {
+    let parent = format!("\nPPid:\t{}\n", process.file_name().unwrap().display());
+    let everyone = fs::read_dir("/proc").unwrap().flatten();
+    let statuses = everyone.filter_map(|it| fs::read_to_string(it.path().join("status")).ok());
+    statuses.filter(|status| status.contains(&parent)).count() as u64
+}
+
+/// All but evidence, which is part of the log.
+fn scratch_files(folder: &Path) -> u64 {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|it| it.file_name() != "evidence").map(|it| 1 + scratch_files(&it.path())).sum()
+}
+
+fn rows(world: &World, tables: &[&str]) -> u64 {
+    let database = world.database();
+    let count = |table| {
+        let sql = format!("SELECT count(*) FROM {table}");
+        u64::from(database.query_row(&sql, [], |row| row.get::<_, u32>(0)).unwrap())
+    };
+    tables.iter().map(count).sum()
+}
+
+/// A host and two terminals that stay, while others come and go.
+struct Day<'a> {
+    world: &'a World,
+    resident: &'a Agent<'a>,
+    ttys: [&'a str; 2],
+    random: fastrand::Rng,
+}
+
+impl Day<'_> {
+    /// Rounds take the chores in turn, so that every quarter of a run has each of them.
+    fn round(&mut self, number: usize) {
+        let visitor = self.random.bool().then(|| self.world.other_host());
+        let agent = visitor.as_ref().unwrap_or(self.resident);
+        let (tty, word) = (self.ttys[self.random.usize(..2)], format!("word-{number}"));
+        let (echo, asks) = (format!("echo {word}"), format!("echo {word} | tee last"));
+        agent.execute(tty, &echo).ran(&word, 0);
+        assert_has(&agent.read(tty).ok().text, &word);
+        agent.run(&echo).printed(&format!("{word}\n"), "", 0);
+        assert_eq!(agent.listed(tty)["shared"], true);
+        match number % 6 {
+            0 => {
+                let pane = self.world.pane();
+                agent.execute(&pane.tty, &echo).ran(&word, 0);
+                pane.on("kill-pane", &[]);
+            }
+            1 => {
+                let tty = agent.new_tab(["builtin", "tmux"][self.random.usize(..2)]);
+                agent.execute(&tty, &echo).ran(&word, 0);
+                self.resident.call("terminal_close_tab", json!({"tty": tty, "force": true})).ok();
+            }
+            2 => {
+                let id = agent.background(&format!("{echo}; sleep 60")).started();
+                assert_has(agent.output(&id).string("stdout"), &word);
+                agent.stop(&id).ok();
+            }
+            3 => {
+                let id = agent.execute(tty, &asks).pending();
+                assert_has(self.world.try_to_approve(&id), "exit=0");
+                agent.wait(&id).ran(&word, 0);
+            }
+            4 => {
+                let id = agent.run(&asks).pending();
+                self.world.cli_ok(&["deny", &id]);
+                agent.wait(&id).fails("denied", "the person");
+            }
+            _ => {
+                assert_has(agent.execute(tty, "seq 200").string("output"), "\n200");
+                agent.call("audit_log_tail", json!({})).ok();
+                self.world.cli_ok(&["status"]);
+            }
+        }
+        visitor.into_iter().for_each(Agent::leave);
+    }
+}
+
+#[test]
+fn memory_descriptors_threads_and_children_stay_flat() {
+    let world = World::of_chosen_build("sharing = 'all'");
+    world.save("safety.json", r#"{"allowlist": ["^sleep 60$", "^seq 200$"]}"#);
+    let (pane, resident) = (world.pane(), world.agent());
+    // Keeps the person's tmux server from exiting between approvals.
+    let _person = world.person_runs("true");
+    let (builtin, random) = (resident.new_tab("builtin"), fastrand::Rng::with_seed(seed()));
+    let mut day = Day { world: &world, resident: &resident, ttys: [&pane.tty, &builtin], random };
+    let process = Path::new("/proc").join(world.daemon_pid().to_string());
+
+    let seconds = setting("TERMGATE_TEST_SOAK_SECONDS");
+    let rounds = seconds.map_or(0, |it| (it / PACE.as_secs()) as usize).max(QUICK_ROUNDS);
+    let (began, mut samples) = (Instant::now(), Vec::new());
+    println!("{:>8}{}", "seconds", GAUGES.map(|gauge| format!("{:>13}", gauge.name)).concat());
+    for round in 1..=rounds {
+        day.round(round);
+        if seconds.is_some() {
+            std::thread::sleep((PACE * round as u32).saturating_sub(began.elapsed()));
+        }
+        let sample = GAUGES.map(|gauge| (gauge.read)(&world, &process));
+        if round % (rounds / LINES_PRINTED) == 0 {
+            let values = sample.map(|value| format!("{value:>13}")).concat();
+            println!("{:>8}{values}", began.elapsed().as_secs());
+        }
+        samples.push(sample);
+    }
+
+    // The first quarter warms up. A leak raises the floor, and work in flight does not.
+    let quarter = rounds / 4;
+    for (column, Gauge { name, slack, .. }) in GAUGES.into_iter().enumerate() {
+        let floor = |from| samples[from..][..quarter].iter().map(|it| it[column]).min().unwrap();
+        let (early, late) = (floor(quarter), floor(rounds - quarter));
+        println!("{name}: at least {early} in the second quarter, and {late} in the last");
+        assert!(slack.is_none_or(|slack| late <= early + slack), "{name} grew");
+    }
+    world.cli_ok(&["log", "verify"]);
+}
