@@ -26,7 +26,11 @@ pub async fn menu_bar_is_visible() -> bool {
 }
 
 /// Built on ksni rather than on tray-icon, whose menu does not open on a left click.
-pub struct Tray(ksni::blocking::Handle<StatusItem>);
+pub struct Tray {
+    item: ksni::blocking::Handle<StatusItem>,
+    /// ksni does not tell when its own connection ends.
+    bus: zbus::Connection,
+}
 
 struct StatusItem {
     state: TrayState,
@@ -39,20 +43,28 @@ impl Tray {
         on_click: impl Fn(Clicked) + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         let item = StatusItem { state, on_click: Arc::new(on_click) };
+        let bus = zbus::block_on(zbus::Connection::session())?;
         // At login the panel may come up after us.
-        Ok(Self(item.assume_sni_available(true).spawn()?))
+        Ok(Self { item: item.assume_sni_available(true).spawn()?, bus })
     }
 
     /// It ends with the session bus.
     pub fn is_alive(&self) -> bool {
-        !self.0.is_closed()
+        !self.item.is_closed() && !self.bus.is_closed()
     }
 
     pub fn show(&self, state: &TrayState) -> anyhow::Result<()> {
         // A menu of the same shape keeps its item numbers, so a click meant for the old one could
         // allow a request that nobody has read. Another shape in between retires them.
-        self.0.update(|item| item.state.menu.push(Item::Separator));
-        self.0.update(|item| item.state = state.clone()).context("the tray has stopped")
+        self.item.update(|item| item.state.menu.push(Item::Separator));
+        self.item.update(|item| item.state = state.clone()).context("the tray has stopped")
+    }
+}
+
+impl Drop for Tray {
+    /// ksni panics if it loses both its bus and its handle without being told to stop.
+    fn drop(&mut self) {
+        drop(self.item.shutdown());
     }
 }
 
