@@ -9,6 +9,7 @@
 //! Each step is committed, with its audit entry, before it takes effect. One that needs nobody's
 //! consent starts at `approved`. After a crash `running` becomes `interrupted`; the rest resume.
 
+mod closing;
 mod ended;
 mod grant;
 mod queue;

@@ -9,10 +9,11 @@ use termgate_proto::values::{RequestId, Tty};
 use termgate_proto::wire::CallId;
 use tokio::sync::{OwnedMutexGuard, watch};
 
-use super::ended::{self, Ended};
-use super::request::place;
+use super::closing::Unrecorded;
+use super::ended::Ended;
+use super::request::{Lifetime, place};
 use super::{Grant, Phase, Reason, Request, Ticket, now_ms};
-use crate::action::{Effect, Ending};
+use crate::action::Ending;
 use crate::audit::{Decider, Entry, Event};
 use crate::host::Host;
 use crate::keyed_lock::KeyedLock;
@@ -22,6 +23,8 @@ use crate::terminal::TerminalId;
 
 /// More than a person will read.
 const MAX_WAITING_PER_HOST: usize = 20;
+/// Requests outlive their hosts, so hosts that come and go could pile them up.
+const MAX_WAITING: usize = 500;
 /// An identical call this long after a result is a new wish, not a retry.
 const JOINABLE_MS: i64 = 10 * 60 * 1000;
 /// How long `pending_wait` can still fetch a result.
@@ -32,6 +35,7 @@ pub struct Queue {
     /// Oldest first. Its lock is held across each answer, which is how the first one wins.
     open: Mutex<Vec<Arc<Ticket>>>,
     ended: Ended,
+    unrecorded: Unrecorded,
     admissions: KeyedLock,
     changed: watch::Sender<()>,
 }
@@ -43,6 +47,7 @@ impl Queue {
             store,
             open: Mutex::default(),
             ended: Ended::default(),
+            unrecorded: Unrecorded::default(),
             admissions: KeyedLock::default(),
             changed,
         };
@@ -74,6 +79,9 @@ impl Queue {
         if let Some(ticket) = self.open.lock().iter().find(|ticket| ticket.request.id == id) {
             return Ok(ticket.clone());
         }
+        if let Some(ticket) = self.unrecorded.find(id) {
+            return Ok(ticket);
+        }
         self.store.transact(|tx| tx.request(id))?.map(|stored| self.revive(stored)).ok_or_else(
             || {
                 let message = format!("there is no request {id}; results are kept for an hour");
@@ -104,6 +112,7 @@ impl Queue {
         if let Some(ticket) = open.iter().find(|ticket| is_twin(&ticket.request)) {
             return Ok(Some(ticket.clone()));
         }
+        self.catch_up()?;
         let since = |time| self.store.transact(|tx| tx.undelivered(fingerprint, call, time));
         let ended = match since(now_ms() - JOINABLE_MS)? {
             Some(stored) if !is_current(&stored.request) => since(i64::MAX)?,
@@ -136,23 +145,15 @@ impl Queue {
     }
 
     /// A request with no reasons to ask is approved by the policy.
-    pub fn add(&self, call: CallId, request: Request) -> Result<Arc<Ticket>, Failure> {
+    pub fn add(&self, call: CallId, mut request: Request) -> Result<Arc<Ticket>, Failure> {
         let mut open = self.open.lock();
+        self.catch_up()?;
+        request.lifetime = Some(Lifetime::starting_now(request.expires_at - request.created_at));
         let asks = !request.reasons.is_empty();
         let decider =
             Some(if request.grants.is_empty() { Decider::Policy } else { Decider::Grant });
-        let from_host = |ticket: &&Arc<Ticket>| {
-            ticket.is_waiting() && ticket.request.host.process == request.host.process
-        };
-        if asks && open.iter().filter(from_host).count() >= MAX_WAITING_PER_HOST {
-            let message = format!(
-                "{MAX_WAITING_PER_HOST} of this host's requests already wait for the person"
-            );
-            return Err(Failure::new(
-                Code::RateLimited,
-                message,
-                "Wait for answers, or withdraw some with pending_deny",
-            ));
+        if asks {
+            check_room(&open, &request.host)?;
         }
         self.store.transact(|tx| {
             tx.add_request(&request)?;
@@ -208,7 +209,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Ends a request that has not begun to act.
+    /// Ends a request that has not begun to act, even if that cannot be recorded yet.
     pub fn decline(
         &self,
         ticket: &Ticket,
@@ -220,9 +221,13 @@ impl Queue {
             return Err(too_late(ticket.request.id));
         }
         *ticket.decider.lock() = decider;
-        self.close(&mut open, ticket, Err(why));
+        let recorded = self.close(&mut open, ticket, Err(why));
         self.changed.send_replace(());
-        Ok(())
+        recorded.map_err(|failure| Failure {
+            message: format!("the request has ended, but is not on record: {}", failure.message),
+            hint: "Free some disk space. If termgate stops before that, it comes back".into(),
+            ..failure
+        })
     }
 
     /// Records that the request is about to act. If this fails, it must not.
@@ -234,6 +239,10 @@ impl Queue {
         let (request, decider) = (&ticket.request, *ticket.decider.lock());
         if !ticket.can_be_stopped() {
             return Err(too_late(request.id));
+        }
+        if request.is_stale() {
+            let message = "the request expired before it could start, as when the machine sleeps";
+            return Err(Failure { message: message.into(), ..expired() });
         }
         ticket.has_begun.store(true, Ordering::SeqCst);
         self.store.transact(|tx| {
@@ -258,52 +267,58 @@ impl Queue {
 
     /// Does nothing if it has been declined meanwhile.
     pub fn end(&self, ticket: &Ticket, ending: Ending) {
-        let mut open = self.open.lock();
-        if open.iter().any(|other| other.request.id == ticket.request.id) {
-            self.close(&mut open, ticket, ending);
-        }
+        let _ = self.close(&mut self.open.lock(), ticket, ending);
     }
 
     pub fn deliver(&self, ticket: &Ticket) {
-        // The result is worth more to the agent than this record of it.
-        let _ = self.store.transact(|tx| tx.set_delivered(ticket.request.id));
+        if !self.unrecorded.deliver(ticket.request.id) {
+            // The result is worth more to the agent than this record of it.
+            let _ = self.store.transact(|tx| tx.set_delivered(ticket.request.id));
+        }
+    }
+
+    /// Records the endings that the disk has refused so far.
+    pub fn catch_up(&self) -> Result<(), Failure> {
+        self.unrecorded.record(&self.store)
     }
 
     pub fn forget_old(&self) -> Result<(), Failure> {
         self.ended.forget(|request| request.expires_at < now_ms() - KEPT_MS);
+        self.catch_up()?;
         self.store.transact(|tx| tx.forget_requests_ended_before(now_ms() - KEPT_MS))
     }
 
-    /// What has happened has happened, so the ticket ends even if that cannot be recorded.
-    fn close(&self, open: &mut Vec<Arc<Ticket>>, ticket: &Ticket, ending: Ending) {
-        let (request, decider) = (&ticket.request, *ticket.decider.lock());
-        let (entry, masker) = (ended::entry(ticket, &ending), self.store.options().masker);
-        let kept = Request {
-            evidence: ticket.evidence.lock().clone(),
-            ..request.without_secrets(&masker)
+    /// The ticket ends even if this fails.
+    fn close(
+        &self,
+        open: &mut Vec<Arc<Ticket>>,
+        ticket: &Ticket,
+        ending: Ending,
+    ) -> Result<(), Failure> {
+        let Some(at) = open.iter().position(|other| other.request.id == ticket.request.id) else {
+            return Ok(());
         };
-        let stored = ending.as_ref().map(Effect::without_output).map_err(Failure::clone);
-        let stored = masker.mask_stored(&stored).unwrap_or(stored);
-        let failure = match &ending {
-            Ok(Effect::Finished(finished)) => finished.cut_short.as_ref(),
-            other => other.as_ref().err(),
-        };
-        let _ = self.store.transact(|tx| {
-            tx.set_stage(request.id, &Stage::Ended(stored), decider)?;
-            tx.replace_request(&kept)?;
-            // Nobody is waiting to hear about a request that they withdrew.
-            if failure.is_some_and(|failure| failure.code == Code::Cancelled) {
-                tx.set_delivered(request.id)?;
-            }
-            entry.map_or(Ok(()), |entry| tx.log(&entry))
-        });
-        if request.holds_secret(&masker) {
-            self.store.scrub();
-        }
+        let ticket = open.remove(at);
+        self.unrecorded.add(&self.store, ticket.clone(), &ending);
+        let recorded = self.catch_up();
         ticket.phase.send_replace(Phase::Ended(ending));
-        open.extract_if(.., |other| other.request.id == request.id)
-            .for_each(|it| self.ended.keep(it));
+        self.ended.keep(ticket);
+        recorded
     }
+}
+
+fn check_room(open: &[Arc<Ticket>], host: &Host) -> Result<(), Failure> {
+    let waiting = || open.iter().filter(|ticket| ticket.is_waiting());
+    let from_host = waiting().filter(|ticket| ticket.request.host.process == host.process);
+    let message = if from_host.count() >= MAX_WAITING_PER_HOST {
+        format!("{MAX_WAITING_PER_HOST} of this host's requests already wait for the person")
+    } else if waiting().count() >= MAX_WAITING {
+        format!("{MAX_WAITING} requests already wait for the person")
+    } else {
+        return Ok(());
+    };
+    let hint = "Wait for answers, or withdraw some with pending_deny";
+    Err(Failure::new(Code::RateLimited, message, hint))
 }
 
 fn ticket(Stored { request, stage, decider }: Stored) -> Arc<Ticket> {

@@ -10,7 +10,7 @@ use crate::action::{Launch, Mode, Operation};
 use crate::audit::{Digest, Entry, Event};
 use crate::host::Host;
 use crate::mask::Masker;
-use crate::os::ProcessId;
+use crate::os::{self, ProcessId};
 use crate::policy::{Change, Verdict};
 use crate::process::Site;
 use crate::terminal::{Dialect, Draft, Plan, TerminalId};
@@ -39,6 +39,23 @@ pub struct Request {
     /// In milliseconds since 1970, like `expires_at`.
     pub created_at: i64,
     pub expires_at: i64,
+    /// The queue fills it in. Earlier releases stored none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lifetime: Option<Lifetime>,
+}
+
+/// From `created_at` to `expires_at` by the machine's uptime, which no change to the date moves.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Lifetime {
+    from_ms: i64,
+    until_ms: i64,
+}
+
+impl Lifetime {
+    pub fn starting_now(length_ms: i64) -> Self {
+        let from_ms = os::uptime_ms();
+        Self { from_ms, until_ms: from_ms + length_ms }
+    }
 }
 
 /// The terminal as the person was shown it.
@@ -82,10 +99,21 @@ pub enum Reason {
 }
 
 impl Request {
-    /// A clock that was set back counts too, since it would otherwise extend the request.
     pub fn has_expired(&self) -> bool {
+        self.is_overdue_by(0)
+    }
+
+    /// Whether it is too late to start even if it was allowed in time, and then had to wait its turn.
+    pub fn is_stale(&self) -> bool {
+        self.is_overdue_by(90_000)
+    }
+
+    /// By either clock. One that has gone back counts too, since it no longer tells the request's age.
+    fn is_overdue_by(&self, grace_ms: i64) -> bool {
         const DRIFT_MS: i64 = 5_000;
-        !(self.created_at - DRIFT_MS..self.expires_at).contains(&now_ms())
+        let holds = |it: Lifetime| (it.from_ms..it.until_ms + grace_ms).contains(&os::uptime_ms());
+        !(self.created_at - DRIFT_MS..self.expires_at + grace_ms).contains(&now_ms())
+            || !self.lifetime.is_none_or(holds)
     }
 
     pub fn place(&self) -> String {
