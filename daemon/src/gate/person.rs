@@ -69,6 +69,7 @@ impl Gate {
                 name: terminal.tab.name,
             });
         }
+        let faults = self.settings.faults().into_iter().chain(self.store.faults());
         Ok(Overview {
             pid: std::process::id(),
             version: VERSION.into(),
@@ -79,8 +80,13 @@ impl Gate {
             processes: self.running_processes(),
             approved_settings: self.store.transact(|tx| tx.count_approved_settings())?,
             hosts: self.presence.hosts().iter().map(ToString::to_string).collect(),
-            faults: self.settings.faults().iter().map(ToString::to_string).collect(),
+            faults: faults.map(|fault| fault.to_string()).collect(),
         })
+    }
+
+    /// Records how requests ended while the disk refused writes.
+    pub fn catch_up(&self) {
+        let _ = self.queue.catch_up();
     }
 
     /// Returns why some may be missing.

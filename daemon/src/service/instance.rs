@@ -36,8 +36,9 @@ impl Instance {
                 }
             }
         }
-        lock.set_len(0)?;
-        write!(lock, "{}", std::process::id())?;
+        lock.set_len(0)
+            .and_then(|()| write!(lock, "{}", std::process::id()))
+            .with_context(|| format!("cannot write in {}", paths.state_dir.display()))?;
         Ok(Self { socket, _lock: lock })
     }
 

@@ -3,17 +3,21 @@
 pub mod instance;
 mod log_file;
 
+use std::env;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use termgate_proto::paths::Paths;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 use self::instance::Instance;
 use crate::gate::Gate;
 use crate::settings::Settings;
-use crate::store::Store;
+use crate::store::{self, Store};
 use crate::terminal::builtin::Builtin;
 use crate::terminal::iterm2::Iterm2;
 use crate::terminal::terminal_app::TerminalApp;
@@ -27,24 +31,53 @@ const TIDY_EVERY: Duration = Duration::from_secs(60);
 pub fn run(paths: &Paths, headless: bool) -> anyhow::Result<()> {
     let instance = Instance::claim(paths)?;
     log_file::install(paths)?;
+    let was_suspect = store::is_suspect(&paths.state_dir);
+    let settings = Arc::new(Settings::new(paths));
+    let store = open_store(paths, settings.clone())?;
+    let damaged = store.damaged.clone();
+    let outcome = serve(&instance, headless, &damaged, || open_gate(paths, settings, store));
+    if !damaged.is_cancelled() {
+        return outcome;
+    }
+    // Or a failing disk could keep it restarting.
+    if was_suspect || !store::is_suspect(&paths.state_dir) {
+        bail!("the database in {} is damaged", paths.state_dir.display());
+    }
+    // Only a start can set the database aside. The pid stays, for whoever supervises the daemon.
+    tracing::warn!("starting again, to check the database");
+    drop(instance);
+    os::restore_descriptor_limit();
+    let error = Command::new(env::current_exe()?).args(env::args_os().skip(1)).exec();
+    Err(error).context("cannot start again to set the damaged database aside")
+}
+
+/// Until it is told to stop, or the database is found `damaged`.
+fn serve(
+    instance: &Instance,
+    headless: bool,
+    damaged: &CancellationToken,
+    open_gate: impl FnOnce() -> anyhow::Result<Arc<Gate>>,
+) -> anyhow::Result<()> {
+    let descriptors = os::allow_more_descriptors();
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let _inside = runtime.enter();
     let stop_signal = stop_signal()?;
-    let gate = open_gate(paths)?;
+    let gate = open_gate()?;
     // Nobody is let in before the menu is up, since its presence decides who may approve.
     let listener = instance.listen()?;
     let serve = {
-        let gate = gate.clone();
+        let (gate, damaged) = (gate.clone(), damaged.clone());
         async move {
             tracing::info!("termgate {} started", termgate_proto::wire::VERSION);
             let stopping = gate.stopping.clone();
             tokio::spawn(keep_tidy(gate.clone()));
             tokio::spawn(async move {
-                stop_signal.await;
+                damaged.run_until_cancelled(stop_signal).await;
                 stopping.cancel();
             });
-            server::serve(listener, gate).await;
+            server::serve(listener, gate.clone(), descriptors).await;
+            gate.catch_up();
         }
     };
     if headless || !os::has_desktop() {
@@ -58,16 +91,15 @@ pub fn run(paths: &Paths, headless: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn open_gate(paths: &Paths) -> anyhow::Result<Arc<Gate>> {
-    let settings = Arc::new(Settings::new(paths));
-    let store = Store::open(&paths.state_dir.join("termgate.db"), {
-        let settings = settings.clone();
-        move || {
-            let config = settings.config();
-            log_file::mask_with(&config.mask);
-            crate::audit::Options { config: config.audit, masker: config.mask }
-        }
-    })?;
+fn open_store(paths: &Paths, settings: Arc<Settings>) -> anyhow::Result<Store> {
+    Store::open_or_replace(&paths.state_dir, move || {
+        let config = settings.config();
+        log_file::mask_with(&config.mask);
+        crate::audit::Options { config: config.audit, masker: config.mask }
+    })
+}
+
+fn open_gate(paths: &Paths, settings: Arc<Settings>, store: Store) -> anyhow::Result<Arc<Gate>> {
     let sockets = {
         let settings = settings.clone();
         move || settings.config().tmux.sockets

@@ -1,11 +1,13 @@
 //! SQLite: requests, shares, the pause switch and the audit log.
 
 mod append;
+mod damage;
 mod grants;
 mod head;
 mod links;
 mod migrations;
 mod mirror;
+mod open;
 mod processes;
 mod requests;
 mod rules;
@@ -15,22 +17,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::Context;
 use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{
-    Connection, OpenFlags, OptionalExtension, Result, ToSql, TransactionBehavior, params,
-};
+use rusqlite::{Connection, Error, OptionalExtension, Result, ToSql, params};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use termgate_proto::reply::{Code, Failure};
+use tokio_util::sync::CancellationToken;
 
 use self::append::Appender;
+pub use self::damage::is_suspect;
 pub use self::head::Head;
 pub use self::mirror::Mirror;
 pub use self::requests::{Stage, Stored};
 use crate::audit::{Decider, Entry, Event, Options};
-use crate::files;
+use crate::os::ProcessId;
 use crate::terminal::TerminalId;
 
 pub struct Store {
@@ -38,6 +40,12 @@ pub struct Store {
     connection: Mutex<Connection>,
     options: OptionsSource,
     scrub_is_due: AtomicBool,
+    /// Only a store that cannot write has one.
+    reading: Option<open::Reading>,
+    /// Until a write succeeds.
+    last_failure: Mutex<Option<Failure>>,
+    /// Cancelled once damage has been met. Every transaction fails from then on.
+    pub damaged: CancellationToken,
 }
 
 type OptionsSource = Box<dyn Fn() -> Options + Send + Sync>;
@@ -54,52 +62,18 @@ pub struct Share {
 pub struct Tx<'a>(rusqlite::Transaction<'a>, Appender<'a>);
 
 impl Store {
-    /// `options` is asked for each transaction that logs, so that edits to the settings apply at once.
-    pub fn open(
-        path: &Path,
-        options: impl Fn() -> Options + Send + Sync + 'static,
-    ) -> anyhow::Result<Self> {
-        let open = || {
-            // SQLite gives its other files the mode of this one.
-            files::open_private(path)?;
-            let mut connection = Connection::open(path)?;
-            // `termgate import` writes too, and the chain's head is only locked under the write lock.
-            connection.set_transaction_behavior(TransactionBehavior::Immediate);
-            migrations::run(&mut connection)?;
-            // A commit survives any crash of the daemon. Only a power cut can lose the last ones,
-            // and that also ends the terminals that a request could run in again.
-            connection.execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
-                 PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;",
-            )?;
-            anyhow::Ok(connection)
-        };
-        let connection =
-            open().with_context(|| format!("cannot use the database {}", path.display()))?;
-        let store = Self::over(path, connection, Box::new(options));
-        if store.transact(|tx| tx.chain_older_entries())? {
-            store.scrub();
-        }
-        Ok(store)
-    }
-
-    /// For the command line, with or without a daemon. `None` if there is no database yet.
-    pub fn open_to_read(path: &Path) -> anyhow::Result<Option<Self>> {
-        let open = || {
-            if !path.try_exists()? {
-                return Ok(None);
-            }
-            let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-            let has_tables = migrations::has_tables(&connection)?;
-            anyhow::Ok(has_tables.then(|| Self::over(path, connection, Box::new(Options::default))))
-        };
-        open().with_context(|| format!("cannot read the database {}", path.display()))
-    }
-
     fn over(path: &Path, connection: Connection, options: OptionsSource) -> Self {
         // A crash may have come between a request's end and its scrub.
         let scrub_is_due = AtomicBool::new(true);
-        Self { path: path.into(), connection: Mutex::new(connection), options, scrub_is_due }
+        Self {
+            path: path.into(),
+            connection: Mutex::new(connection),
+            options,
+            scrub_is_due,
+            reading: None,
+            last_failure: Mutex::default(),
+            damaged: CancellationToken::new(),
+        }
     }
 
     /// The state folder.
@@ -126,21 +100,57 @@ impl Store {
     /// All of `work` is recorded, or none of it.
     pub fn transact<T>(&self, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T, Failure> {
         let mut connection = self.connection.lock();
+        if self.damaged.is_cancelled() {
+            return Err(self.damage());
+        } else if self.reading.as_ref().is_some_and(|it| it.is_outdated(&self.path)) {
+            let message = format!("{} was replaced, or came back into use", self.path.display());
+            return Err(Failure::new(Code::StorageFailed, message, "Run the command again"));
+        }
+        let changes = connection.total_changes();
         let run = || {
             let transaction = Tx(connection.transaction()?, Appender::new(self));
             let value = work(&transaction)?;
             let Tx(transaction, appender) = transaction;
             appender.commit(transaction).map(|()| value)
         };
-        run().map_err(|error| {
-            let message = format!("cannot use {}: {error}", self.path.display());
-            tracing::error!("{message}");
-            Failure::new(
-                Code::StorageFailed,
-                message,
-                "Nothing runs unrecorded; check the free disk space and the file's permissions",
-            )
-        })
+        let value = run().map_err(|error| self.explain(&connection, &error))?;
+        if connection.total_changes() != changes {
+            *self.last_failure.lock() = None;
+        }
+        Ok(value)
+    }
+
+    /// What the person should know about the database.
+    pub fn faults(&self) -> Vec<Failure> {
+        let notice = |place: PathBuf| {
+            let message = format!(
+                "The database was damaged, and is now in {}. termgate began a new one, paused and \
+                 with no terminal shared",
+                place.display()
+            );
+            Failure::new(Code::StorageFailed, message, "Move that folder away to end this notice")
+        };
+        let notices = damage::set_aside(self.folder()).into_iter().map(notice);
+        notices.chain(self.last_failure.lock().clone()).collect()
+    }
+
+    fn explain(&self, connection: &Connection, error: &Error) -> Failure {
+        let message = format!("cannot use {}: {error}", self.path.display());
+        tracing::error!("{message}");
+        if damage::is_damage(error) {
+            // Not even closing may write to it now.
+            let _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+            damage::mark(self.folder());
+            self.damaged.cancel();
+            return self.damage();
+        }
+        let hint = "Nothing runs unrecorded; check the free disk space and the file's permissions";
+        self.last_failure.lock().insert(Failure::new(Code::StorageFailed, message, hint)).clone()
+    }
+
+    fn damage(&self) -> Failure {
+        let hint = "termgate sets it aside when it next starts; `termgate status` then says where";
+        Failure::new(Code::StorageFailed, format!("{} is damaged", self.path.display()), hint)
     }
 }
 
@@ -149,11 +159,19 @@ impl Tx<'_> {
         let mut query = self
             .0
             .prepare_cached("SELECT shared, opened_by_agent FROM shares WHERE terminal = ?")?;
-        query
-            .query_row([Json(terminal)], |row| {
-                Ok(Share { shared: row.get(0)?, opened_by_agent: row.get(1)? })
-            })
-            .optional()
+        let share =
+            |row: &rusqlite::Row| Ok(Share { shared: row.get(0)?, opened_by_agent: row.get(1)? });
+        if let Some(share) = query.query_row([Json(terminal)], share).optional()? {
+            return Ok(Some(share));
+        }
+        let mut query = self.0.prepare_cached("SELECT 1 FROM switches WHERE name = ?")?;
+        let is_held_back = query.exists([held_back(terminal.shell)])?;
+        Ok(is_held_back.then_some(Share { shared: false, opened_by_agent: false }))
+    }
+
+    /// Unshares whichever terminal has `shell` as its process, without knowing of one.
+    fn hold_back(&self, shell: ProcessId) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO switches VALUES (?, 1)", [held_back(shell)])
     }
 
     pub fn set_share(&self, terminal: &TerminalId, share: Share) -> Result<()> {
@@ -213,6 +231,10 @@ impl Tx<'_> {
     }
 }
 
+fn held_back(ProcessId { pid, started }: ProcessId) -> String {
+    format!("held back {pid} {started}")
+}
+
 /// A value kept in a column as JSON text.
 struct Json<T>(T);
 
@@ -226,6 +248,10 @@ impl<T: Serialize> ToSql for Json<T> {
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?).map(Json).map_err(FromSqlError::other)
+        let text = value.as_str()?;
+        serde_json::from_str(text).map(Json).map_err(|error| {
+            // That it is no JSON at all says more than which field is wrong.
+            FromSqlError::other(serde_json::from_str::<IgnoredAny>(text).err().unwrap_or(error))
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, Result};
 
-use super::Store;
+use super::{Store, damage};
 
 /// Calls wait while a scrub does. termgate's own readers hold the database for less than this.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -19,9 +19,15 @@ impl Store {
     /// Returns false if another program is reading the database. The next tidy then tries again.
     pub fn scrub(&self) -> bool {
         let mut connection = self.connection.lock();
+        if self.damaged.is_cancelled() {
+            return false;
+        }
         let scrubbed = rewrite(&mut connection).and_then(|()| checkpoint(&connection));
         let is_done = scrubbed.unwrap_or_else(|error| {
             tracing::warn!("cannot scrub {}: {error}", self.path.display());
+            if damage::is_damage(&error) {
+                self.explain(&connection, &error);
+            }
             false
         });
         self.scrub_is_due.store(!is_done, Ordering::Relaxed);
