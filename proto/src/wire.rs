@@ -81,6 +81,8 @@ pub enum ToShim {
     },
     /// A message could not be read. The connection stays open.
     Rejected(Failure),
+    /// There is no room for this shim. None of its calls was read.
+    TurnedAway(Failure),
     /// The daemon is stopping on purpose, so the shim should not bring it straight back.
     Goodbye,
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use termgate_proto::client::{self, Connection};
 use termgate_proto::frame::{self, ReadError};
 use termgate_proto::paths::Paths;
-use termgate_proto::reply::{Code, Failure, ToolReply};
+use termgate_proto::reply::{Code, Failure, Status, ToolReply};
 use termgate_proto::wire::{Call, CallId, FromShim, Role, ToShim};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::OwnedWriteHalf;
@@ -35,6 +35,25 @@ struct OpenCall {
     call: Call,
     began: Instant,
     updates: UnboundedSender<Update>,
+    /// A daemon may have read it, and has not answered.
+    may_have_arrived: bool,
+}
+
+impl OpenCall {
+    /// Only a call that no daemon has seen can be said to be refused.
+    fn fail(self, failure: &Failure) {
+        let tool = &self.call.tool;
+        let mut reply = failure.reply(tool);
+        if self.may_have_arrived {
+            let message = format!(
+                "{}, so the call's outcome is unknown: it may have acted, or its request may still wait",
+                failure.message.trim_end_matches('.')
+            );
+            reply = Failure { message, ..failure.clone() }.reply(tool);
+            reply.structured["status"] = Status::Interrupted.to_string().into();
+        }
+        let _ = self.updates.send(Update::Reply(reply));
+    }
 }
 
 pub struct Link {
@@ -52,7 +71,8 @@ impl Link {
 
     pub fn call(&self, call: Call) -> UnboundedReceiver<Update> {
         let (updates, receiver) = unbounded_channel();
-        let _ = self.orders.send(Order::Call(OpenCall { call, began: Instant::now(), updates }));
+        let open = OpenCall { call, began: Instant::now(), updates, may_have_arrived: false };
+        let _ = self.orders.send(Order::Call(open));
         receiver
     }
 
@@ -72,15 +92,14 @@ struct Keeper {
 enum Hangup {
     Crashed,
     Stopped,
+    TurnedAway(Failure),
 }
 
 impl Keeper {
     async fn run(mut self) {
         loop {
             let failure = self.stay_connected().await;
-            for (_, open) in self.open.drain() {
-                let _ = open.updates.send(Update::Reply(failure.reply(&open.call.tool)));
-            }
+            self.open.drain().for_each(|(_, open)| open.fail(&failure));
             while self.open.is_empty() {
                 match self.inbox.recv().await {
                     Some(Order::Call(open)) => drop(self.open.insert(open.call.id, open)),
@@ -101,6 +120,10 @@ impl Keeper {
                 Ok(None) => Hangup::Crashed,
                 Err(failure) => return failure,
             };
+            if let Hangup::TurnedAway(failure) = hangup {
+                return failure;
+            }
+            self.open.values_mut().for_each(|open| open.may_have_arrived = true);
             if let Hangup::Stopped = hangup {
                 return Failure::new(
                     Code::DaemonUnavailable,
@@ -114,7 +137,7 @@ impl Keeper {
         Failure::new(
             Code::DaemonUnavailable,
             "the daemon keeps exiting",
-            "Run `termgate daemon` in a terminal to see why",
+            "Run `termgate daemon` in a terminal to see why; then see pending_list",
         )
     }
 
@@ -159,6 +182,7 @@ impl Keeper {
                         }
                     }
                     Some(ToShim::Rejected(failure)) => log(Level::Error, failure),
+                    Some(ToShim::TurnedAway(failure)) => return Hangup::TurnedAway(failure),
                     Some(ToShim::Goodbye) => return Hangup::Stopped,
                     None => return Hangup::Crashed,
                 },

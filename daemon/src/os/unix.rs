@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::OnceLock;
 
 use rustix::fs::{Mode, OFlags};
-use rustix::process::Pid;
 pub use rustix::process::Signal;
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
 use rustix::termios::{self, InputModes, LocalModes, QueueSelector};
 use termgate_proto::values::Tty;
 use tokio::io::unix::AsyncFd;
@@ -76,23 +77,45 @@ pub fn signal_group(group: u32, signal: Signal) -> io::Result<()> {
     Ok(rustix::process::kill_process_group(group.ok_or(io::ErrorKind::InvalidInput)?, signal)?)
 }
 
+static USUAL_DESCRIPTORS: OnceLock<Rlimit> = OnceLock::new();
+
+/// macOS starts a process with room for 256. Returns how many this one may now open.
+pub fn allow_more_descriptors() -> usize {
+    /// macOS's `OPEN_MAX`.
+    const WANTED: u64 = 10_240;
+    let usual = getrlimit(Resource::Nofile);
+    let raised = Rlimit { current: Some(usual.maximum.unwrap_or(WANTED).min(WANTED)), ..usual };
+    if usual.current.is_some_and(|it| it < WANTED) && setrlimit(Resource::Nofile, raised).is_ok() {
+        let _ = USUAL_DESCRIPTORS.set(usual);
+    }
+    getrlimit(Resource::Nofile).current.map_or(usize::MAX, |count| count as usize)
+}
+
+/// For a program about to be started: those that use `select` count on the usual limit.
+pub fn restore_descriptor_limit() {
+    if let Some(&usual) = USUAL_DESCRIPTORS.get() {
+        let _ = setrlimit(Resource::Nofile, usual);
+    }
+}
+
 /// Makes the command start a session of its own, out of reach of its parent's terminal.
 pub fn detach(command: &mut Command) {
     // SAFETY: between fork and exec the closure makes only system calls that are
     // async-signal-safe, and allocates nothing.
     unsafe {
-        command.pre_exec(|| heed_signals().and(Ok(rustix::process::setsid().map(drop)?)));
+        command.pre_exec(|| start_afresh().and(Ok(rustix::process::setsid().map(drop)?)));
     }
 }
 
 /// A command for a PTY, in which Ctrl-C and a hang-up work however the daemon was started.
 pub fn pty_command(program: impl AsRef<std::ffi::OsStr>) -> pty_process::Command {
     // SAFETY: as in `detach`.
-    unsafe { pty_process::Command::new(program).pre_exec(heed_signals) }
+    unsafe { pty_process::Command::new(program).pre_exec(start_afresh) }
 }
 
-/// `nohup` and a script's `&` ignore these, and every descendant would inherit that.
-fn heed_signals() -> io::Result<()> {
+fn start_afresh() -> io::Result<()> {
+    restore_descriptor_limit();
+    // `nohup` and a script's `&` ignore these, and every descendant would inherit that.
     for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGTSTP] {
         // SAFETY: the default action runs no code of ours.
         unsafe { libc::signal(signal, libc::SIG_DFL) };

@@ -2,6 +2,7 @@
 
 mod attach;
 mod cli;
+mod room;
 mod shim;
 
 use std::sync::Arc;
@@ -9,24 +10,30 @@ use std::time::Duration;
 
 use termgate_proto::client::Connection;
 use termgate_proto::frame::{self, MAX_ROLE, MAX_TO_DAEMON, ReadError};
-use termgate_proto::wire::{Greeting, Role, VERSION};
+use termgate_proto::wire::{Greeting, Role, ToCli, ToShim, VERSION};
 use tokio::io::BufReader;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
+use self::room::{Place, Rooms};
 use crate::gate::Gate;
 
-const INTRODUCTION_PATIENCE: Duration = Duration::from_secs(10);
 /// How long clients get to take their last replies when the daemon stops.
 const FAREWELL_PATIENCE: Duration = Duration::from_secs(2);
 
-/// Serves until the gate is stopping.
-pub async fn serve(listener: UnixListener, gate: Arc<Gate>) {
-    let connections = TaskTracker::new();
-    while let Some(accepted) = gate.stopping.run_until_cancelled(listener.accept()).await {
+/// Serves until the gate is stopping. The process may have `descriptors` open.
+pub async fn serve(listener: UnixListener, gate: Arc<Gate>, descriptors: usize) {
+    let (connections, rooms) = (TaskTracker::new(), Arc::new(Rooms::new(descriptors)));
+    let next = || async {
+        let accepted = listener.accept().await;
+        (rooms.lobby.wait_to_enter().await, accepted)
+    };
+    while let Some((place, accepted)) = gate.stopping.run_until_cancelled(next()).await {
         match accepted {
-            Ok((stream, _)) => drop(connections.spawn(converse(stream, gate.clone()))),
+            Ok((stream, _)) => {
+                connections.spawn(converse(stream, place, rooms.clone(), gate.clone()));
+            }
             Err(error) => {
                 // Probably out of descriptors, which trying again at once would not mend.
                 tracing::error!("cannot accept a connection: {error}");
@@ -38,15 +45,39 @@ pub async fn serve(listener: UnixListener, gate: Arc<Gate>) {
     let _ = tokio::join!(timeout(FAREWELL_PATIENCE, connections.wait()), gate.close());
 }
 
-async fn converse(stream: UnixStream, gate: Arc<Gate>) {
-    let owner = rustix::process::geteuid().as_raw();
-    match timeout(INTRODUCTION_PATIENCE, introduce(stream, owner)).await {
-        Ok(Some((connection, pid, Role::Shim { tier, profile }))) => {
-            shim::serve(connection, pid, tier, *profile, gate).await
-        }
-        Ok(Some((connection, pid, Role::Cli))) => cli::serve(connection, pid, gate).await,
-        Ok(None) | Err(_) => {}
+async fn converse(stream: UnixStream, in_lobby: Place, rooms: Arc<Rooms>, gate: Arc<Gate>) {
+    let admitted = tokio::select! {
+        biased;
+        admitted = admit(stream, &rooms) => admitted,
+        () = rooms.lobby.overstayed() => None,
+    };
+    drop(in_lobby);
+    let Some((connection, pid, role, _place)) = admitted else { return };
+    match role {
+        Role::Shim { tier, profile } => shim::serve(connection, pid, tier, *profile, gate).await,
+        Role::Cli => cli::serve(connection, pid, gate).await,
     }
+}
+
+async fn admit(stream: UnixStream, rooms: &Rooms) -> Option<(Connection, u32, Role, Place)> {
+    let owner = rustix::process::geteuid().as_raw();
+    let (mut connection, pid, role) = introduce(stream, owner).await?;
+    let room = if matches!(role, Role::Cli) { &rooms.command_lines } else { &rooms.shims };
+    let failure = match room.enter() {
+        Ok(place) => return Some((connection, pid, role, place)),
+        Err(failure) => failure,
+    };
+    tracing::warn!("turned away process {pid}: {}", failure.message);
+    let Connection { reader, writer } = &mut connection;
+    let _ = match role {
+        Role::Shim { .. } => frame::write(writer, &ToShim::TurnedAway(failure)).await,
+        Role::Cli => {
+            // It listens only once it has asked.
+            let _ = frame::read::<serde::de::IgnoredAny>(reader, MAX_TO_DAEMON).await;
+            frame::write(writer, &ToCli::Err(failure)).await
+        }
+    };
+    None
 }
 
 /// Lets in only `owner`'s processes of this version. Returns the peer's pid and role.

@@ -7,12 +7,15 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
+use serde_json::Value;
 use termgate_proto::catalogue::Tier;
 use termgate_proto::client::Connection;
 use termgate_proto::frame::{self, MAX_TO_DAEMON, ReadError};
 use termgate_proto::profile::Profile;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::wire::{self, CallId, FromShim, ToShim};
+use tokio::io::BufReader;
+use tokio::net::unix::OwnedReadHalf;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout};
@@ -23,6 +26,8 @@ use crate::host::Host;
 use crate::{os, tools};
 
 const MAX_OPEN_CALLS: usize = 256;
+/// Arguments come back inside log entries and replies, which no parser follows past 128 levels.
+const MAX_DEPTH: usize = 100;
 /// Calls that wait on a request answer at once when the daemon stops. Others get this long.
 const LAST_REPLY_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -50,7 +55,8 @@ pub async fn serve(
     let _visit = gate.presence.enter(Visitor { host: Some(host.clone()), terminal });
     let (outbox, mut outgoing) = mpsc::channel(32);
     let session = Session { gate, host, tier, shim, outbox, open: Arc::default() };
-    let write = async {
+    // It owns `outgoing`, so that nothing waits to send to a shim that has gone.
+    let write = async move {
         while let Some(message) = outgoing.recv().await {
             if frame::write(&mut writer, &message).await.is_err() {
                 return;
@@ -61,9 +67,7 @@ pub async fn serve(
     let read = async move {
         let mut calls = JoinSet::new();
         let stopping = session.gate.stopping.clone();
-        while let Some(message) =
-            stopping.run_until_cancelled(frame::read(&mut reader, MAX_TO_DAEMON)).await
-        {
+        while let Some(message) = stopping.run_until_cancelled(session.next(&mut reader)).await {
             while calls.try_join_next().is_some() {}
             match message {
                 Ok(FromShim::Call(call)) => session.begin(call, &mut calls).await,
@@ -83,8 +87,18 @@ pub async fn serve(
 }
 
 impl Session {
+    async fn next(&self, reader: &mut BufReader<OwnedReadHalf>) -> Result<FromShim, ReadError> {
+        // Replies that nobody takes must not pile up.
+        self.outbox.reserve().await.map_err(|_| ReadError::Closed)?;
+        // Nor may a flood keep a thread to itself.
+        if !reader.buffer().is_empty() {
+            tokio::task::yield_now().await;
+        }
+        frame::read(reader, MAX_TO_DAEMON).await
+    }
+
     async fn begin(&self, call: wire::Call, calls: &mut JoinSet<()>) {
-        let wire::Call { id, tool, arguments, client, elapsed_ms, refused } = call;
+        let wire::Call { id, tool, mut arguments, client, elapsed_ms, mut refused } = call;
         let tool = crate::text::abridged(&tool, 100);
         if calls.len() >= MAX_OPEN_CALLS {
             let message = format!("{MAX_OPEN_CALLS} calls from this host are already open");
@@ -92,6 +106,12 @@ impl Session {
                 Failure::new(Code::RateLimited, message, "Wait for some to return").reply(&tool);
             let _ = self.outbox.send(ToShim::Reply { call: id, reply }).await;
             return;
+        }
+        if depth(&arguments) > MAX_DEPTH {
+            let message = format!("the arguments are nested more than {MAX_DEPTH} deep");
+            let hint = "Send them as the tool's input schema lists them";
+            arguments = Value::Null;
+            refused = Some(Failure::new(Code::TooLarge, message, hint).into());
         }
         let (now, reports) = (Instant::now(), self.outbox.clone());
         let call = Call {
@@ -126,5 +146,13 @@ impl Session {
         if tokio::task::unconstrained(&mut work).now_or_never().is_none() {
             calls.spawn(work);
         }
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
