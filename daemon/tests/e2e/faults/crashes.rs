@@ -1,5 +1,7 @@
 //! SIGKILL at the moments that matter.
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::support::*;
 
 #[test]
@@ -58,7 +60,7 @@ fn what_cannot_be_recorded_does_not_run() {
     let world = World::new("sharing = 'all'");
     let (pane, agent) = (world.pane(), world.agent());
     agent.execute(&pane.tty, "true").ran("", 0);
-    let database = rusqlite::Connection::open(world.state.join("termgate.db")).unwrap();
+    let database = world.database();
     database.execute_batch("CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'disk is full'); END").unwrap();
     agent.execute(&pane.tty, "echo unrecorded").fails("storage_failed", "disk is full");
     agent.read(&pane.tty).fails("storage_failed", "disk is full");
@@ -66,4 +68,48 @@ fn what_cannot_be_recorded_does_not_run() {
 
     database.execute_batch("DROP TRIGGER full").unwrap();
     agent.execute(&pane.tty, "echo recorded").ran("recorded", 0);
+}
+
+#[test]
+fn a_call_that_crashes_keep_cutting_off_is_not_called_refused() {
+    let world = World::new("approval.wait_seconds = 40");
+    let agent = world.agent();
+    let call = agent.begin("run_command", json!({"command": "echo ran >> runs"}));
+    let id = world.pending(1)[0]["id"].as_str().unwrap().to_owned();
+    for joins in 1..5 {
+        world.crash();
+        until("the call is sent again", || {
+            world.cli_ok(&["log", "--json", "--outcome", "joined"]).lines().count() == joins
+        });
+    }
+    kill_process(Pid::from_raw(world.daemon_pid()).unwrap(), Signal::KILL).unwrap();
+    let reply = agent.finish(call);
+    assert_eq!(reply.fails("daemon_unavailable", "may still wait")["status"], "interrupted");
+
+    agent.wait_briefly(&id).pending();
+    world.approve(&id);
+    agent.wait(&id).is("done");
+    assert_eq!(world.file("runs"), "ran\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_menu_outlives_the_session_bus_with_no_panic() {
+    let world = World::new("");
+    let desktop = desktop::Desktop::start(&world);
+    world.cli_ok(&["start"]);
+    until("the icon is on the panel", || world.status().unwrap()["desktop"] == true);
+    drop(desktop);
+    let desktop = desktop::Desktop::start(&world);
+    let name = format!("org.kde.StatusNotifierItem-{}-", world.daemon_pid());
+    let mut names = world.command("dbus-send");
+    names.args(["--session", "--print-reply", "--dest=org.freedesktop.DBus", "/"]);
+    names.arg("org.freedesktop.DBus.ListNames");
+    until("the icon is on the new bus", || {
+        String::from_utf8_lossy(&names.output().unwrap().stdout).contains(&name)
+    });
+    drop(desktop);
+    world.cli_ok(&["stop"]);
+    let log = std::fs::read_to_string(world.state.join("termgate.log")).unwrap();
+    assert!(!log.contains("panic"), "{log}");
 }

@@ -3,7 +3,18 @@
 //! `TERMGATE_TEST_SEED` gives the random tests another run, and `TERMGATE_TEST_BINARIES` names a
 //! folder with another build for them to drive.
 
+#[cfg(target_os = "linux")]
+mod clients;
+#[cfg(target_os = "linux")]
+mod clock;
 mod crashes;
+#[cfg(target_os = "linux")]
+mod database;
+#[cfg(target_os = "linux")]
+mod disk;
+#[cfg(target_os = "linux")]
+mod hangs;
+mod limits;
 mod random_crashes;
 #[cfg(target_os = "linux")]
 mod soak;
@@ -18,6 +29,12 @@ fn setting(name: &str) -> Option<u64> {
 
 fn seed() -> u64 {
     setting("TERMGATE_TEST_SEED").unwrap_or(1)
+}
+
+impl Agent<'_> {
+    fn wait_briefly(&self, id: &str) -> Reply {
+        self.call("pending_wait", json!({"id": id, "timeout_seconds": 0}))
+    }
 }
 
 impl World {

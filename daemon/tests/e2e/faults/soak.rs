@@ -10,7 +10,7 @@ use crate::support::*;
 const QUICK_ROUNDS: usize = 24;
 /// Of a long run's rounds.
 const PACE: Duration = Duration::from_secs(1);
-const LINES_PRINTED: usize = 24;
+const LINES_PRINTED: u32 = 24;
 
 struct Gauge {
     name: &'static str,
@@ -36,13 +36,13 @@ const GAUGES: [Gauge; 8] = [
     Gauge { name: "log entries", read: |world, _| rows(world, &["audit"]), slack: None },
 ];
 
-fn status(process: &Path, field: &str) -> u64 {
+pub fn status(process: &Path, field: &str) -> u64 {
     let status = fs::read_to_string(process.join("status")).expect("the daemon has gone");
     let value = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     value.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-fn count(folder: &Path) -> u64 {
+pub fn count(folder: &Path) -> u64 {
     fs::read_dir(folder).unwrap().count() as u64
 }
 
@@ -135,17 +135,18 @@ fn memory_descriptors_threads_and_children_stay_flat() {
     let mut day = Day { world: &world, resident: &resident, ttys: [&pane.tty, &builtin], random };
     let process = Path::new("/proc").join(world.daemon_pid().to_string());
 
-    let seconds = setting("TERMGATE_TEST_SOAK_SECONDS");
-    let rounds = seconds.map_or(0, |it| (it / PACE.as_secs()) as usize).max(QUICK_ROUNDS);
-    let (began, mut samples) = (Instant::now(), Vec::new());
+    let length = Duration::from_secs(setting("TERMGATE_TEST_SOAK_SECONDS").unwrap_or(0));
+    let (began, mut samples, mut lines) = (Instant::now(), Vec::new(), 0);
     println!("{:>8}{}", "seconds", GAUGES.map(|gauge| format!("{:>13}", gauge.name)).concat());
-    for round in 1..=rounds {
-        day.round(round);
-        if seconds.is_some() {
-            std::thread::sleep((PACE * round as u32).saturating_sub(began.elapsed()));
+    while samples.len() < QUICK_ROUNDS || began.elapsed() < length {
+        let round_began = Instant::now();
+        day.round(samples.len());
+        if !length.is_zero() {
+            std::thread::sleep(PACE.saturating_sub(round_began.elapsed()));
         }
         let sample = GAUGES.map(|gauge| (gauge.read)(&world, &process));
-        if round % (rounds / LINES_PRINTED) == 0 {
+        if began.elapsed() >= length * lines / LINES_PRINTED {
+            lines += 1;
             let values = sample.map(|value| format!("{value:>13}")).concat();
             println!("{:>8}{values}", began.elapsed().as_secs());
         }
@@ -153,7 +154,7 @@ fn memory_descriptors_threads_and_children_stay_flat() {
     }
 
     // The first quarter warms up. A leak raises the floor, and work in flight does not.
-    let quarter = rounds / 4;
+    let (rounds, quarter) = (samples.len(), samples.len() / 4);
     for (column, Gauge { name, slack, .. }) in GAUGES.into_iter().enumerate() {
         let floor = |from| samples[from..][..quarter].iter().map(|it| it[column]).min().unwrap();
         let (early, late) = (floor(quarter), floor(rounds - quarter));

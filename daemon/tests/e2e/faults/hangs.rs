@@ -1,0 +1,82 @@
+//! A back end that hangs holds up only the calls that need it.
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::mac::Mac;
+use crate::support::*;
+
+/// A process that is stopped until this is dropped.
+pub struct Frozen(Pid);
+
+impl Frozen {
+    fn new(pid: &str) -> Self {
+        let pid = Pid::from_raw(pid.parse().unwrap()).unwrap();
+        kill_process(pid, Signal::STOP).unwrap();
+        Self(pid)
+    }
+
+    pub fn server_of(pane: &Pane) -> Self {
+        Self::new(&pane.tmux(&["display-message", "-p", "#{pid}"]))
+    }
+}
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        let _ = kill_process(self.0, Signal::CONT);
+    }
+}
+
+/// Reads each of `ttys` while the calls `stalled` are open, and checks that none of those ended first.
+fn overtake(agent: &Agent, stalled: &[u64], ttys: &[&str]) {
+    for tty in ttys {
+        let call = agent.begin("terminal_read", json!({"tty": tty}));
+        let is_either =
+            |message: &Value| stalled.iter().chain([&call]).any(|id| message["id"] == *id);
+        let first = agent.receive(is_either);
+        assert_eq!(first["id"], call, "reading {tty} waited for {first}");
+        Reply::of(first).ok();
+    }
+}
+
+fn assert_lists(listing: &Reply, ttys: &[&str]) {
+    let listed: Vec<_> = listing.list("terminals").iter().map(|row| row["tty"].clone()).collect();
+    assert!(ttys.iter().all(|&tty| listed.contains(&tty.into())), "{listing:#?}");
+    assert_has(listing["warnings"][0]["message"].as_str().unwrap(), "did not answer");
+}
+
+#[test]
+fn a_hung_tmux_server_leaves_other_servers_and_the_list_working() {
+    let world = World::new("");
+    let (hung, healthy) = (world.pane(), world.person_runs("true"));
+    let sockets = [&hung, &healthy].map(|it| it.tmux(&["display-message", "-p", "#{socket_path}"]));
+    world.configure(&format!("sharing = 'all'\ntmux.sockets = {sockets:?}"));
+    let agent = world.agent();
+    let builtin = agent.new_tab("builtin");
+    assert_eq!(agent.call("terminal_list", json!({})).list("terminals").len(), 3);
+
+    let server = Frozen::server_of(&hung);
+    let read = agent.begin("terminal_read", json!({"tty": hung.tty}));
+    let list = agent.begin("terminal_list", json!({}));
+    overtake(&agent, &[read, list], &[&healthy.tty, &builtin]);
+    agent.execute(&healthy.tty, "echo fine").ran("fine", 0);
+    agent.finish(read).fails("backend_failed", "did not answer");
+    assert_lists(&agent.finish(list), &[&healthy.tty, &builtin]);
+    drop(server);
+    agent.execute(&hung.tty, "echo awake").ran("awake", 0);
+}
+
+#[test]
+fn a_hung_script_worker_leaves_other_terminals_and_the_list_working() {
+    let world = World::new("sharing = 'all'\nterminal_app.enabled = true");
+    let mac = Mac::new(&world);
+    let (tab, pane, agent) = (mac.person_opens("window"), world.pane(), world.agent());
+    let builtin = agent.new_tab("builtin");
+    agent.read(&tab).ok();
+
+    let worker = Frozen::new(world.file(".mac/workers").lines().last().unwrap());
+    let list = agent.begin("terminal_list", json!({}));
+    overtake(&agent, &[list], &[&pane.tty, &builtin]);
+    assert_lists(&agent.finish(list), &[&pane.tty, &builtin]);
+    agent.read(&tab).ok();
+    drop(worker);
+}
