@@ -130,14 +130,13 @@ fn a_move_that_a_crash_cut_short_is_finished() {
 fn with_an_old_page_garbled() -> World {
     let world = World::new("");
     let agent = world.agent();
-    for number in 0..40 {
-        agent.call("audit_log_tail", json!({"text": format!("mark-{number}-{}", "x".repeat(900))}));
+    // Retention reads the oldest 256 entries, and the menu the newest 200.
+    for number in 0..560 {
+        agent.call("pending_list", json!({"text": format!("mark-{number}-")})).ok();
     }
-    // The menu reads the newest 200.
-    (0..220).for_each(|_| drop(agent.call("pending_list", json!({}))));
     agent.leave();
     world.cli_ok(&["stop"]);
-    world.garble(world.offset_of("mark-20-") / PAGE * PAGE, PAGE);
+    world.garble(world.offset_of("mark-300-") / PAGE * PAGE, PAGE);
     world.cli_ok(&["start"]);
     assert_eq!(world.status().unwrap()["faults"], json!([]));
     world

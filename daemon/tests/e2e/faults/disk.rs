@@ -16,6 +16,11 @@ impl Disk<'_> {
         assert!(output.status.success(), "{output:?}");
     }
 
+    fn remount(&self, mode: &str) {
+        // The present options name the owner by an id that means nothing in the namespace.
+        self.mount(&["--options-mode=ignore", "-o", &format!("remount,{mode}")]);
+    }
+
     fn fill(&self) {
         let mut filler = File::create(self.0.state.join("filler")).unwrap();
         let error = std::iter::repeat_with(|| filler.write_all(&[0; 4096])).find_map(Result::err);
@@ -133,9 +138,9 @@ fn a_daemon_that_cannot_write_says_why_and_starts_later() {
         assert_eq!(agent.wait_briefly(&id).pending(), id);
 
         world.cli_ok(&["stop"]);
-        disk.mount(&["-o", "remount,ro"]);
+        disk.remount("ro");
         is_refused_for("Read-only file system");
-        disk.mount(&["-o", "remount,rw"]);
+        disk.remount("rw");
         assert_eq!(agent.wait_briefly(&id).pending(), id);
         assert_eq!(world.status().unwrap()["faults"], json!([]));
     });
