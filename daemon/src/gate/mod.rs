@@ -283,6 +283,7 @@ impl Gate {
                 evidence: None,
                 reasons: case.reasons.clone(),
                 created_at,
+                lifetime: None,
                 expires_at: created_at
                     + 1000 * i64::from(self.settings.config().approval.expire_seconds.get()),
             },

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use futures_util::StreamExt;
 use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
 use termgate_proto::reply::Failure;
 use termgate_proto::values::Tty;
 
-use super::backend::{self, Backend, Tab};
+use super::backend::{self, Backend, Listing, Tab};
 use super::{Look, Terminal, TerminalId, Terminals};
 use crate::os::{self, ProcessId};
 
@@ -80,15 +82,22 @@ impl Terminals {
                 answer => return answer,
             }
         }
-        let (terminals, faults) = self.list().await;
-        let found = terminals.into_iter().find(|terminal| terminal.id.tty == *tty);
-        found.ok_or_else(|| {
-            explanation.unwrap_or_else(|| {
-                let causes: String =
-                    faults.iter().map(|fault| format!("; {}", fault.message)).collect();
-                backend::no_terminal(format!("there is no terminal at {tty}{causes}"))
-            })
-        })
+        // A slow back end is not waited for once another has it, but neither is it cut off.
+        let ask =
+            |backend: Arc<dyn Backend>| tokio::spawn(async { (backend.list().await, backend) });
+        let mut answers: FuturesUnordered<_> = self.backends.iter().cloned().map(ask).collect();
+        let mut causes = String::new();
+        while let Some(answer) = answers.next().await {
+            let Ok((Listing { tabs, faults }, backend)) = answer else { continue };
+            let terminals: Vec<_> =
+                tabs.into_iter().filter_map(|tab| self.remember(&backend, tab)).collect();
+            if let Some(found) = terminals.into_iter().find(|terminal| terminal.id.tty == *tty) {
+                return Ok(found);
+            }
+            causes.extend(faults.iter().map(|fault| format!("; {}", fault.message)));
+        }
+        let absent = || backend::no_terminal(format!("there is no terminal at {tty}{causes}"));
+        Err(explanation.unwrap_or_else(absent))
     }
 
     /// The terminal last seen at `tty`, as the kernel sees it now.

@@ -7,10 +7,10 @@ mod audit;
 mod background;
 mod bad_input;
 mod command_line;
-mod crashes;
 #[cfg(target_os = "linux")]
 mod dialogs;
 mod doctor;
+mod faults;
 mod grants;
 mod headless;
 mod host_settings;
@@ -23,7 +23,6 @@ mod mcp;
 #[cfg(target_os = "linux")]
 mod menu_bar;
 mod policy;
-mod random_crashes;
 mod review;
 #[cfg(target_os = "linux")]
 mod setup_linux;

@@ -11,6 +11,7 @@ use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
+use super::door::Door;
 use super::protocol;
 use crate::terminal::tap::Tap;
 
@@ -50,7 +51,13 @@ struct Request {
 
 impl Control {
     /// `tmux` is the command up to its verb.
-    pub async fn attach(mut tmux: Command, session: &str, purpose: Purpose) -> Result<Self, Error> {
+    pub async fn attach(
+        mut tmux: Command,
+        session: &str,
+        purpose: Purpose,
+        door: &Door,
+    ) -> Result<Self, Error> {
+        let entering = door.enter().await?;
         let flags = match purpose {
             Purpose::Commands => "ignore-size,no-output",
             Purpose::Output => "ignore-size",
@@ -62,14 +69,24 @@ impl Control {
             .stderr(Stdio::null())
             .spawn()
             .map_err(|error| Error::Refused(error.to_string()))?;
-        let pipes = client.stdin.take().zip(client.stdout.take()).ok_or(Error::Disconnected)?;
+        let (mut stdin, stdout) =
+            client.stdin.take().zip(client.stdout.take()).ok_or(Error::Disconnected)?;
+        let (mut stdout, door) = (BufReader::with_capacity(64 << 10, stdout), door.clone());
         let (requests, inbox) = mpsc::unbounded_channel();
         let control = Self { requests, taps: Arc::default() };
         let (taps, session) =
             (control.taps.clone(), (purpose == Purpose::Output).then(|| session.to_owned()));
         tokio::spawn(async move {
-            converse(pipes, inbox, &taps, session.as_deref()).await;
+            // Some versions would run a command ahead of the attach, and then exit.
+            let is_attached = timeout(2 * DEADLINE, await_session(&mut stdout)).await == Ok(true);
+            drop(entering);
+            match is_attached {
+                true => converse(&mut stdin, &mut stdout, inbox, &taps, session.as_deref()).await,
+                false => drop(inbox),
+            }
             taps.lock().iter().filter_map(|(_, tap)| tap.upgrade()).for_each(|tap| tap.detach());
+            let _shut = door.keep_shut().await;
+            drop((stdin, stdout));
             // With its input closed the client detaches by itself, unless the server hangs.
             if timeout(DEADLINE, client.wait()).await.is_err() {
                 let _ = client.kill().await;
@@ -106,24 +123,25 @@ impl Control {
     }
 }
 
+async fn await_session(stdout: &mut BufReader<ChildStdout>) -> bool {
+    let mut line = Vec::new();
+    while let Ok(1..) = stdout.read_until(b'\n', &mut line).await {
+        if std::mem::take(&mut line).starts_with(b"%session-changed ") {
+            return true;
+        }
+    }
+    false
+}
+
 /// Follows each command with one that prints a random word. All that comes before that word
 /// belongs to the command, whatever a captured pane may say.
 async fn converse(
-    (mut stdin, stdout): (ChildStdin, ChildStdout),
+    stdin: &mut ChildStdin,
+    stdout: &mut BufReader<ChildStdout>,
     mut inbox: mpsc::UnboundedReceiver<Request>,
     taps: &Taps,
     streamed_session: Option<&str>,
 ) {
-    let (mut stdout, mut line) = (BufReader::with_capacity(64 << 10, stdout), Vec::new());
-    // Some versions would run a command ahead of the attach, and then exit.
-    while !line.starts_with(b"%session-changed ") {
-        line.clear();
-        if !matches!(timeout(2 * DEADLINE, stdout.read_until(b'\n', &mut line)).await, Ok(Ok(1..)))
-        {
-            return;
-        }
-    }
-    line.clear();
     let awaited = Mutex::new(VecDeque::new());
     let write = async {
         loop {
@@ -144,7 +162,7 @@ async fn converse(
         }
     };
     let read = async {
-        let mut heard = Vec::new();
+        let (mut heard, mut line) = (Vec::new(), Vec::new());
         while let Ok(1..) = stdout.read_until(b'\n', &mut line).await {
             line.pop();
             if let Some(session) = streamed_session

@@ -2,6 +2,7 @@
 
 mod arrangement;
 mod control;
+mod door;
 mod layout;
 mod pane;
 mod protocol;
@@ -69,7 +70,8 @@ impl Tmux {
     async fn panes(&self) -> (Vec<(Tab, u64)>, Vec<Failure>) {
         let (servers, format) = (self.servers(), Format::new());
         let command = format!("list-panes -a {}", format.argument());
-        let answers = join_all(servers.iter().map(|server| server.read(&command))).await;
+        let answers =
+            join_all(servers.iter().map(|server| server.read_unless_hung(&command))).await;
         let (mut panes, mut faults) = (Vec::new(), Vec::new());
         for (server, answer) in servers.iter().zip(answers) {
             match answer {

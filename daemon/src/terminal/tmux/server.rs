@@ -5,6 +5,8 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
 
 use termgate_proto::reply::{Code, Failure};
 use tokio::process::Command;
@@ -12,17 +14,23 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::control::{Control, DEADLINE, Error, Purpose};
+use super::door::Door;
 use crate::os::{self, Signal};
+use crate::terminal::poll;
 use crate::terminal::tap::Tap;
 
 /// -N: never start a server. -u: without it, and with no locale, tmux mangles non-ASCII.
 const FIRST_ARGUMENTS: [&str; 3] = ["-N", "-u", "-S"];
+
+const PATIENCE_WITH_HUNG: Duration = Duration::from_millis(250);
 
 pub struct Server {
     pub socket: PathBuf,
     commands: Mutex<Option<Connection>>,
     /// By session id, since a client hears only the panes of its own session.
     streams: Mutex<HashMap<String, Control>>,
+    door: Door,
+    seems_hung: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -33,12 +41,20 @@ struct Connection {
 
 impl Server {
     pub fn new(socket: PathBuf) -> Self {
-        Self { socket, commands: Mutex::default(), streams: Mutex::default() }
+        Self {
+            socket,
+            commands: Mutex::default(),
+            streams: Mutex::default(),
+            door: Door::default(),
+            seems_hung: AtomicBool::new(false),
+        }
     }
 
     /// For a command that changes something, and so is never sent twice.
     pub async fn write(&self, command: &str) -> Result<Vec<String>, Failure> {
-        self.connection().await?.control.run(command).await.map_err(|error| self.explain(error))
+        let control = self.connection().await?.control;
+        let _shut = self.door.keep_shut().await.map_err(|error| self.explain(error))?;
+        control.run(command).await.map_err(|error| self.explain(error))
     }
 
     /// Tries again if the connection ends meanwhile, as it does when its session is closed.
@@ -46,6 +62,22 @@ impl Server {
         match self.connection().await?.control.run(command).await {
             Err(Error::Disconnected) => self.write(command).await,
             answer => answer.map_err(|error| self.explain(error)),
+        }
+    }
+
+    /// For a question to every server, which must not wait each time for one that has hung.
+    pub async fn read_unless_hung(self: &Arc<Self>, command: &str) -> Result<Vec<String>, Failure> {
+        if !self.seems_hung.load(SeqCst) {
+            return self.read(command).await;
+        }
+        // It goes on by itself, so that a server that is only slow is found to work.
+        let (server, command) = (self.clone(), command.to_owned());
+        let reading = tokio::spawn(async move {
+            server.read(&command).await.inspect(|_| server.seems_hung.store(false, SeqCst))
+        });
+        match timeout(PATIENCE_WITH_HUNG, reading).await {
+            Ok(Ok(answer)) => answer,
+            _ => Err(self.explain(Error::TimedOut)),
         }
     }
 
@@ -104,7 +136,7 @@ impl Server {
             }
             let control =
                 self.attach(&self.least_disturbed_session().await?, Purpose::Commands).await?;
-            end_orphans(&control).await;
+            end_orphans(&control, &self.door).await;
             let usage = control.run("list-commands paste-buffer").await;
             let usage = usage.map_err(|error| self.explain(error))?.concat();
             let flags = usage.split("[-").nth(1).and_then(|rest| rest.split(']').next());
@@ -115,7 +147,9 @@ impl Server {
     }
 
     async fn attach(&self, session: &str, purpose: Purpose) -> Result<Control, Failure> {
-        Control::attach(self.tmux(), session, purpose).await.map_err(|error| self.explain(error))
+        Control::attach(self.tmux(), session, purpose, &self.door)
+            .await
+            .map_err(|error| self.explain(error))
     }
 
     /// A bare `tmux attach` takes the most recently used session that has no client. Joining one
@@ -169,6 +203,7 @@ impl Server {
     }
 
     fn explain(&self, error: Error) -> Failure {
+        self.seems_hung.fetch_or(matches!(error, Error::TimedOut), SeqCst);
         let (what, hint) = match error {
             Error::Refused(words) if words.contains("no space") => {
                 (format!("answered: {words}"), "Split a larger pane, or open a tab")
@@ -192,7 +227,7 @@ impl Server {
 
 /// A client whose daemon was killed in the middle of an answer waits for ever to deliver it. It
 /// keeps its session attached, and its server from exiting.
-async fn end_orphans(control: &Control) {
+async fn end_orphans(control: &Control, door: &Door) {
     let clients = control.run("list-clients -F '#{client_pid}'").await.unwrap_or_default();
     for client in clients.iter().filter_map(|pid| os::process(pid.parse().ok()?)) {
         let arguments = os::arguments(client.id.pid);
@@ -202,7 +237,9 @@ async fn end_orphans(control: &Control) {
             parent.id.pid == std::process::id() || parent.name.starts_with("termgate")
         });
         if is_ours && !has_a_daemon {
+            let _shut = door.keep_shut().await;
             let _ = os::signal(client.id.pid, Signal::KILL);
+            poll::until(PATIENCE_WITH_HUNG, || (!client.id.is_alive()).then_some(())).await;
         }
     }
 }
