@@ -14,9 +14,9 @@ pub fn report(report: Report) -> ToolReply {
     match report {
         Report::Sessions(map) => list("sessions", map.panes.iter().map(session).collect::<Value>()),
         Report::Windows(map, geometries) => {
-            list("windows", windows(&map.panes).zip(geometries).map(window).collect())
+            list("windows", windows(&map.panes).zip(geometries).map(window).collect::<Value>())
         }
-        Report::Tabs(map) => list("tabs", windows(&map.panes).flat_map(tab_rows).collect()),
+        Report::Tabs(map) => list("tabs", windows(&map.panes).flat_map(tab_rows).collect::<Value>()),
         Report::Focus(map) => {
             let (pane, seat) = map.focused().ok().map(|pane| (pane, &pane.seat)).unzip();
             object(json!({
