@@ -26,6 +26,10 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - uses: Swatinem/rust-cache@v2
+      # Then .ci/run need not build it. The version is the one in scripts/lib.sh.
+      - uses: taiki-e/install-action@v2
+        with:
+          tool: cargo-deny@0.19.0
       - run: .ci/run
 
   macos:
