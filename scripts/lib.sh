@@ -47,6 +47,19 @@ need_powershell() {
     fi
 }
 
+# need_cargo_deny: unless PATH has this version, puts it there; ready-made if micromamba can fetch it.
+need_cargo_deny() {
+    local version=0.19.0 prefix=$PWD/target/test-deny
+    PATH=$prefix/bin:$PATH
+    [[ $(cargo-deny --version 2>/dev/null) == "cargo-deny $version" ]] && return 0
+    rm -rf "$prefix"
+    if command -v micromamba >/dev/null; then
+        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge \
+            "cargo-deny=$version" && return 0
+    fi
+    cargo install --quiet --locked --debug --root "$prefix" "cargo-deny@$version"
+}
+
 # need_node_packages NAME@VERSION...: installs them in target/test-node.
 need_node_packages() {
     command -v npm >/dev/null || need_packages npm

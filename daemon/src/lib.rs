@@ -41,3 +41,14 @@ pub mod judging {
     pub use crate::policy::{Circumstances, FileKind, Files, Offer, Places, Policy, Scope, Syntax};
     pub use crate::settings::Disk;
 }
+
+/// For the fuzz targets. No stable interface.
+#[doc(hidden)]
+pub mod parsing {
+    pub use crate::mask::Masker;
+    pub use crate::output::Cleaner;
+    pub use crate::terminal::capture::Landmark;
+    pub use crate::terminal::shell::channel::{Channel, Mode};
+    pub use crate::terminal::tmux::{pane::Format, protocol};
+    pub use crate::terminal::transcript::{Marks, Transcript};
+}

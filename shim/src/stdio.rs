@@ -42,7 +42,7 @@ pub fn open() -> (Stdio, Host) {
     let host = Host::default();
     let left = host.0.clone();
     thread::spawn(move || {
-        let _ = read_messages(&mut io::stdin().lock(), &sender);
+        let _ = read_messages(&mut io::stdin().lock(), MAX_LINE, &mut io::stdout(), &sender);
         left.store(true, Ordering::SeqCst);
     });
     (Stdio { incoming }, host)
@@ -56,7 +56,7 @@ impl Transport<RoleServer> for Stdio {
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         // Blocking is right here: while the host does not read, there is nothing else to do.
-        std::future::ready(write(&message))
+        std::future::ready(write(&mut io::stdout(), &message))
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
@@ -68,8 +68,8 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
-fn write(message: &TxJsonRpcMessage<RoleServer>) -> io::Result<()> {
-    io::stdout().lock().write_all(&frame::encode(message)?)
+fn write(output: &mut impl Write, message: &TxJsonRpcMessage<RoleServer>) -> io::Result<()> {
+    output.write_all(&frame::encode(message)?)
 }
 
 /// All that is needed to answer a message that cannot be understood.
@@ -95,22 +95,24 @@ pub struct Unreadable {
     pub code: ErrorCode,
 }
 
-fn read_messages(
+pub fn read_messages(
     input: &mut impl BufRead,
+    limit: usize,
+    output: &mut impl Write,
     sender: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>,
 ) -> io::Result<()> {
     loop {
         let mut line = Vec::new();
-        if input.take(MAX_LINE as u64).read_until(b'\n', &mut line)? == 0 {
+        if input.take(limit as u64).read_until(b'\n', &mut line)? == 0 {
             return Ok(());
         }
-        if line.len() == MAX_LINE && !line.ends_with(b"\n") {
+        if line.len() == limit && !line.ends_with(b"\n") {
             // The id may come last, so parse the whole line, but without keeping it.
             let mut rest = RestOfLine { input, ended: false };
             let envelope = serde_json::from_reader(io::BufReader::new(line.chain(&mut rest)));
             io::copy(&mut rest, &mut io::sink())?;
             let failure = frame::too_large(frame::MAX_TO_DAEMON);
-            reject::<Heading>(envelope, failure, ErrorCode::INVALID_REQUEST, sender)?;
+            reject::<Heading>(envelope, failure, ErrorCode::INVALID_REQUEST, output, sender)?;
             continue;
         }
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
@@ -132,7 +134,7 @@ fn read_messages(
             ),
         };
         let failure = Failure::new(Code::InvalidArguments, message, hint);
-        reject::<Value>(serde_json::from_slice(line), failure, code, sender)?;
+        reject::<Value>(serde_json::from_slice(line), failure, code, output, sender)?;
     }
 }
 
@@ -154,6 +156,7 @@ fn reject<Params: Serialize>(
     envelope: serde_json::Result<Envelope<Params>>,
     failure: Failure,
     code: ErrorCode,
+    output: &mut impl Write,
     sender: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>,
 ) -> io::Result<()> {
     let (code, id) = match envelope {
@@ -172,7 +175,7 @@ fn reject<Params: Serialize>(
         Err(_) => (ErrorCode::PARSE_ERROR, None),
     };
     let error = ErrorData::new(code, failure.to_string(), None);
-    write(&TxJsonRpcMessage::<RoleServer>::error(error, id))
+    write(output, &TxJsonRpcMessage::<RoleServer>::error(error, id))
 }
 
 /// Reads up to and including the next newline, then reports the end of input.

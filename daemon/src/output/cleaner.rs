@@ -55,6 +55,10 @@ impl Cleaner {
             if !self.page.has_just_broken {
                 self.advance(b"\x07\n");
             }
+            // A break does not end `ESC [`, which would swallow all text up to the next ASCII letter.
+            if self.page.has_just_broken {
+                self.advance(b"\x18");
+            }
         }
         if self.page.mark.is_none() {
             done += self.advance(&bytes[done..]);
@@ -63,7 +67,11 @@ impl Cleaner {
     }
 
     fn advance(&mut self, bytes: &[u8]) -> usize {
-        self.parser.advance_until_terminated(&mut self.page, bytes)
+        // vte drops what follows a split character if both come at once, so its end goes alone.
+        let ending = bytes.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
+        let (ending, rest) = bytes.split_at(ending);
+        let done = self.parser.advance_until_terminated(&mut self.page, ending);
+        done + self.parser.advance_until_terminated(&mut self.page, rest)
     }
 
     /// Floods are mostly plain lines, which need no parsing unless they are near the end.

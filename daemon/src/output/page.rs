@@ -78,7 +78,8 @@ impl Page {
 
 impl Perform for Page {
     fn print(&mut self, c: char) {
-        if self.on_alternate_screen {
+        // vte prints DEL, and any two-byte control that a read has split.
+        if self.on_alternate_screen || (c.is_control() && c != '\t') {
             return;
         }
         if self.column >= EDITABLE_COLUMNS {

@@ -71,11 +71,11 @@ impl Capture {
 }
 
 impl Landmark {
-    fn new(before: Vec<String>, echo: &str) -> Self {
+    pub fn new(before: Vec<String>, echo: &str) -> Self {
         Self { before, echo: echo.split_whitespace().collect(), echo_lines: echo.lines().count() }
     }
 
-    fn output_in(&self, after: &[String], masker: &Masker) -> (Excerpt, bool) {
+    pub fn output_in(&self, after: &[String], masker: &Masker) -> (Excerpt, bool) {
         // The line was typed on the last line of `before`, or just below it. Since then the
         // scrollback may have lost any number of lines from its top.
         let prompt = self.before.len().saturating_sub(1);

@@ -4,7 +4,7 @@
 
 mod backend;
 pub mod builtin;
-mod capture;
+pub mod capture;
 pub mod contract;
 mod cue;
 mod cursor;
@@ -21,13 +21,13 @@ mod program;
 mod read;
 mod roster;
 mod run;
-mod shell;
+pub mod shell;
 mod spool;
 mod survey;
 mod tap;
 pub mod terminal_app;
 pub mod tmux;
-mod transcript;
+pub mod transcript;
 mod typist;
 mod wait;
 

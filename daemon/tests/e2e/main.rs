@@ -8,6 +8,8 @@ mod background;
 mod bad_input;
 mod command_line;
 #[cfg(target_os = "linux")]
+mod compatibility;
+#[cfg(target_os = "linux")]
 mod dialogs;
 mod doctor;
 mod faults;

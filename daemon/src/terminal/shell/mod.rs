@@ -1,7 +1,7 @@
 //! Gets a shell ready for a command: its hook loaded, and nothing half-typed on its line.
 
 mod cancel;
-mod channel;
+pub mod channel;
 mod delivery;
 mod dialect;
 mod draft;

@@ -4,8 +4,8 @@ mod arrangement;
 mod control;
 mod door;
 mod layout;
-mod pane;
-mod protocol;
+pub mod pane;
+pub mod protocol;
 mod server;
 
 use std::collections::{HashMap, HashSet};

@@ -48,6 +48,12 @@ pub struct Format {
     separator: String,
 }
 
+impl Default for Format {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Format {
     pub fn new() -> Self {
         Self { separator: format!("z{:08x}", uuid::Uuid::new_v4().as_fields().0) }
