@@ -12,6 +12,7 @@ use termgate_proto::wire::{Call, CallId, FromShim, Role, ToShim};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::time::timeout;
 
 use crate::launch;
 use crate::log::{Level, log};
@@ -20,6 +21,8 @@ use crate::log::{Level, log};
 const MAX_CRASHES: u32 = 5;
 /// A connection that lasted this long was no part of a crash loop.
 const STABLE_AFTER: Duration = Duration::from_secs(10);
+/// For answering `initialize`, before connecting takes the thread.
+const HEAD_START: Duration = Duration::from_millis(5);
 
 pub enum Update {
     Progress(String),
@@ -97,6 +100,9 @@ enum Hangup {
 
 impl Keeper {
     async fn run(mut self) {
+        if let Ok(Some(Order::Call(open))) = timeout(HEAD_START, self.inbox.recv()).await {
+            self.open.insert(open.call.id, open);
+        }
         loop {
             let failure = self.stay_connected().await;
             self.open.drain().for_each(|(_, open)| open.fail(&failure));

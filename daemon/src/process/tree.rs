@@ -42,6 +42,10 @@ pub struct Felled {
 
 impl Tree {
     pub async fn members(&self, reach: Reach) -> HashSet<ProcessId> {
+        // This asks one number of each process, which is quicker than waking a thread.
+        if reach == Reach::Session {
+            return self.search(reach);
+        }
         let tree = self.clone();
         tokio::task::spawn_blocking(move || tree.search(reach)).await.unwrap_or_default()
     }

@@ -20,6 +20,7 @@ pub use self::delivery::MAX_TYPED_BYTES;
 pub use self::dialect::Dialect;
 pub use self::hooks::Hooks;
 pub use self::question::Question;
+use super::backend::Screen;
 use super::transcript::Marks;
 use super::{Terminal, poll};
 use crate::files;
@@ -162,8 +163,7 @@ impl Shell<'_> {
                 "Call terminal_read to see it, or use terminal_new_tab",
             )),
             _ => {
-                self.await_redraw().await;
-                let screen = self.terminal.screen(Some(0)).await?;
+                let screen = self.redrawn_screen().await?;
                 self.terminal.set_bare_prompt(&screen);
                 Ok(screen.left_of_last_line().into())
             }
@@ -213,15 +213,21 @@ impl Shell<'_> {
     }
 
     /// bash erases its prompt to run a binding, and draws it again a moment after it is ready.
-    async fn await_redraw(&self) {
+    async fn redrawn_screen(&self) -> Result<Screen, Failure> {
         let (began, backoff) = (Instant::now(), poll::Backoff::new());
         while self.dialect == Dialect::Bash
             && self.can_be_asked()
             && began.elapsed() < REDRAW_PATIENCE
-            && self.terminal.refreshed().await.is_ok_and(|now| now.tab.cursor_column == Some(0))
         {
+            // The cursor is asked for first, so the screen is at least as new.
+            let (now, screen) =
+                tokio::join!(biased; self.terminal.refreshed(), self.terminal.screen(Some(0)));
+            if !now.is_ok_and(|now| now.tab.cursor_column == Some(0)) {
+                return screen;
+            }
             backoff.pause().await;
         }
+        self.terminal.screen(Some(0)).await
     }
 
     async fn await_prompt(&self) -> Result<(), Failure> {
