@@ -72,3 +72,5 @@ def report(cleanup: ExitStack, programs: Path, peers: Path, rounds: int) -> None
     print(f"| `tools/list`, KB | {' | '.join(lists)} |")
     memory = [f"{resident_mb(who.client.process.pid):.1f}" for who in servers]
     print(f"| Resident MB for each host, after all this | {' | '.join(memory)} |")
+    daemon = resident_mb(termgate.daemon_pid())
+    print(f"| Resident MB for all hosts together | {daemon:.1f} |" + " |" * (len(servers) - 1))

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use termgate_proto::check::Check;
+use termgate_proto::reply::Failure;
 use termgate_proto::values::BackendKind;
 use termgate_proto::wire::VERSION;
 
@@ -24,6 +25,8 @@ pub async fn examine(gate: &Gate) -> Vec<Check> {
         Ok(_) => Check::ok("daemon", running),
         Err(failure) => super::failed("daemon", failure),
     }];
+    let database = |fault: Failure| Check::warning("database", fault.message, fault.hint);
+    checks.extend(gate.storage_faults().into_iter().map(database));
     let (surveys, granted, desktop) =
         tokio::join!(gate.survey(), permissions::examine(), desktop(gate));
     for survey in surveys {
@@ -73,7 +76,7 @@ fn tmux(version: Option<String>, open: &str) -> Check {
 async fn desktop(gate: &Gate) -> [Check; 2] {
     const NAME: &str = "notifications";
     if !gate.menu_is_visible().await {
-        let fix = "Answer with `termgate pending` and `termgate approve`; or, on a desktop with a tray, run `termgate stop` and `termgate start`";
+        let fix = "Answer with `termgate review`; or, on a desktop with a tray, run `termgate stop` and `termgate start`";
         return [
             Check::warning("menu bar", "no menu bar shows termgate's icon", fix),
             Check::warning(NAME, "not checked, with no menu bar", "See the menu bar's fix"),

@@ -89,6 +89,10 @@ impl Gate {
         let _ = self.queue.catch_up();
     }
 
+    pub fn storage_faults(&self) -> Vec<Failure> {
+        self.store.faults()
+    }
+
     /// Returns why some may be missing.
     pub async fn look_for_terminals(&self) -> Vec<Failure> {
         let (_, faults) = self.terminals.list().await;

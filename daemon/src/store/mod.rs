@@ -27,7 +27,7 @@ use termgate_proto::reply::{Code, Failure};
 use tokio_util::sync::CancellationToken;
 
 use self::append::Appender;
-pub use self::damage::is_suspect;
+pub use self::damage::{is_suspect, set_aside};
 pub use self::head::Head;
 pub use self::mirror::Mirror;
 pub use self::requests::{Stage, Stored};

@@ -43,14 +43,6 @@ impl Cursor {
         Self::Screen { position: 0, context: digest(&screen.lines), last: 0 }
     }
 
-    /// Its line in this end of the scrollback, if all of the scrollback would give the same one.
-    pub(super) fn surely_at(self, Screen { lines, rows_above }: &Screen) -> Option<usize> {
-        let Self::Screen { position, context: above, .. } = self else { return None };
-        let latest = (0..lines.len()).rev().find(|&at| digest(context(lines, at)) == above);
-        // Wrapped rows make this an upper bound of the line's index.
-        latest.filter(|at| rows_above + at <= position)
-    }
-
     /// The first line that the earlier read has not seen as it is now.
     pub(super) fn resume_in(self, lines: &[String]) -> Option<usize> {
         let Self::Screen { position, context: above, last } = self else { return None };
@@ -95,29 +87,5 @@ impl FromStr for Cursor {
             Ok(&[run, offset]) => Ok(Self::Output { run: run as u32, offset: offset as usize }),
             _ => Err(()),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_end_of_the_scrollback_is_trusted_only_where_all_of_it_agrees() {
-        let (mut random, mut trusted) = (fastrand::Rng::with_seed(1), 0);
-        for _ in 0..2000 {
-            // Runs of like lines give a cursor several places to match.
-            let mut line = || if random.u8(..12) == 0 { "x" } else { "y" }.to_owned();
-            let all: Vec<_> = std::iter::repeat_with(&mut line).take(200).collect();
-            let cursor = Cursor::after(&Screen::new(all[..random.usize(1..200)].to_vec(), 0));
-            let (lost, cut, wraps) = (random.usize(..3), random.usize(3..150), random.usize(..3));
-            let end = Screen::new(all[cut..].to_vec(), cut - lost + wraps);
-            if let Some(at) = cursor.surely_at(&end).filter(|&at| at > CONTEXT_LINES) {
-                let whole = cursor.resume_in(&all[lost..]).map(|start| start + lost);
-                assert_eq!(cursor.resume_in(&end.lines).map(|start| start + cut), whole, "{at}");
-                trusted += 1;
-            }
-        }
-        assert!((100..1900).contains(&trusted), "{trusted}");
     }
 }

@@ -13,8 +13,6 @@ use crate::output::Excerpt;
 
 /// How far above what is read a secret may start.
 const MASKING_LINES: usize = 4 * CONTEXT_LINES;
-/// A cursor is looked for here before all of the scrollback is fetched.
-const RECENT_ROWS: usize = 500;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Range {
@@ -85,12 +83,9 @@ pub(super) async fn screen(terminal: &Terminal, range: &Range) -> Result<Reading
             ..select(&screen, &Range { since: None, lines, ..*range }, &(terminal.masking)())
         });
     }
-    if let Some(cursor) = range.since {
-        let mut screen = terminal.screen(Some(RECENT_ROWS)).await?;
-        if screen.rows_above > 0 && cursor.surely_at(&screen).is_none_or(|at| at <= MASKING_LINES) {
-            screen = terminal.screen(None).await?;
-        }
-        return Ok(select(&screen, range, &(terminal.masking)()));
+    if range.since.is_some() {
+        // Only all of the scrollback gives a line's true index, which tells like lines apart.
+        return Ok(select(&terminal.screen(None).await?, range, &(terminal.masking)()));
     }
     // Wrapped rows join into fewer lines, so the first guess may fall short.
     let mut rows = range.lines.unwrap_or(range.max_bytes / 16) + CONTEXT_LINES;

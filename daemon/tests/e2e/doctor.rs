@@ -65,7 +65,7 @@ fn the_daemon_answers_for_its_own_desktop_and_path() {
         world.command(env!("CARGO_BIN_EXE_termgate")).arg("start").env("PATH", "/none").output();
     assert!(start.unwrap().status.success());
     assert_check(&world, "tmux", "warning", "daemon's PATH");
-    assert_check(&world, "menu bar", "warning", "termgate pending");
+    assert_check(&world, "menu bar", "warning", "termgate review");
     desktop.add_panel();
     until("the menu bar shows", || world.status().unwrap()["desktop"] == true);
     assert_check(&world, "notifications", "ok", "dunst");

@@ -133,17 +133,19 @@ fn a_hung_server_stalls_only_its_own_calls() {
 }
 
 #[test]
-fn a_cursor_is_found_near_the_end_of_a_long_scrollback_and_far_up_in_it() {
+fn cursors_tell_like_lines_apart_below_wrapped_scrollback() {
     let world = World::new("sharing = 'all'");
     let (pane, agent) = (world.pane(), world.agent());
-    agent.execute(&pane.tty, "seq 1000").is("done");
-    pane.sees("1000\nready>");
-    for last in [2003, 2700] {
-        let cursor = agent.read(&pane.tty)["cursor"].clone();
-        pane.types(&format!("seq 2001 {last}\r"));
-        pane.sees(&format!("{last}\nready>"));
+    pane.runs("seq -f %0300g 400; stty -echo; cat", "cat");
+    pane.sees("0400");
+    let mut cursor =
+        agent.call("terminal_read", json!({"tty": pane.tty, "lines": 5}))["cursor"].clone();
+    for first in ["one", "two", "three"] {
+        let printed = first.to_owned() + &"\ntick".repeat(20);
+        pane.types(&format!("{printed}\n"));
+        pane.sees(&printed);
         let news = agent.call("terminal_read", json!({"tty": pane.tty, "cursor": cursor}));
-        let numbers: String = (2001..=last).map(|number| format!("{number}\n")).collect();
-        assert_eq!(news["text"], format!("ready> seq 2001 {last}\n{numbers}ready>"));
+        assert_eq!(news["text"], printed);
+        cursor = news["cursor"].clone();
     }
 }

@@ -117,6 +117,10 @@ fn verify(paths: &Paths, expected: Option<(i64, Hash)>) -> anyhow::Result<()> {
             0 => {}
             more => message += &format!("\n  and {more} more"),
         }
+        for place in crate::store::set_aside(&paths.state_dir) {
+            message +=
+                &format!("\nA damaged database, with earlier entries, is in {}.", place.display());
+        }
         anyhow::bail!(
             "{message}\nCompare it with a copy kept elsewhere. `termgate log purge` starts a chain that verifies."
         );

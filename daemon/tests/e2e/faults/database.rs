@@ -71,6 +71,8 @@ fn is_set_aside_at_start(damage: impl FnOnce(&World)) {
     assert_has(world.cli_ok(&["log", "--json"]), &place_name);
     assert_has(String::from_utf8(world.contents("termgate.log")).unwrap(), &place_name);
     assert_has(world.cli_error(&["log", "verify"]), "were removed");
+    assert_has(world.cli_error(&["log", "verify"]), &place_name);
+    assert_has(String::from_utf8(world.cli(&["doctor"]).stdout).unwrap(), &place_name);
 
     world.person_runs("termgate resume").sees("exit=0");
     world.crash();
