@@ -27,9 +27,9 @@ pub use system::responsibility::{disclaimed, exec_disclaimed};
 pub use system::{OPENER, UTF8_LOCALE, osascript};
 pub use tray::{Clicked, Item, Note, Surface, TrayState};
 pub use unix::{
-    Signal, TtyMode, allow_more_descriptors, detach, discard_input, has_unread_input, pollable,
-    pty_command, restore_descriptor_limit, session, signal, signal_group, tty_mode, tty_size,
-    write_to_screen,
+    Signal, TtyMode, allow_more_descriptors, detach, discard_input, has_unread_input, pass_on,
+    pollable, pty_command, restore_descriptor_limit, session, signal, signal_group, tty_mode,
+    tty_size, write_to_screen,
 };
 
 /// Names one process for good, where a pid alone would be reused.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
@@ -110,6 +110,17 @@ pub fn detach(command: &mut Command) {
     // async-signal-safe, and allocates nothing.
     unsafe {
         command.pre_exec(|| start_afresh().and(Ok(rustix::process::setsid().map(drop)?)));
+    }
+}
+
+/// Leaves `descriptors`, which must stay open until it has started, open in the command too.
+pub fn pass_on(command: &mut Command, descriptors: Vec<RawFd>) {
+    // SAFETY: as in `detach`. A number that is not open only makes the call fail.
+    unsafe {
+        command.pre_exec(move || {
+            descriptors.iter().for_each(|&number| _ = libc::fcntl(number, libc::F_SETFD, 0));
+            Ok(())
+        });
     }
 }
 

@@ -1,6 +1,7 @@
 //! One control-mode client, attached to one session of one tmux server.
 
 use std::collections::VecDeque;
+use std::os::fd::AsFd;
 use std::process::Stdio;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -71,6 +72,7 @@ impl Control {
             .map_err(|error| Error::Refused(error.to_string()))?;
         let (mut stdin, stdout) =
             client.stdin.take().zip(client.stdout.take()).ok_or(Error::Disconnected)?;
+        let inside = door.admit(stdin.as_fd(), stdout.as_fd());
         let (mut stdout, door) = (BufReader::with_capacity(64 << 10, stdout), door.clone());
         let (requests, inbox) = mpsc::unbounded_channel();
         let control = Self { requests, taps: Arc::default() };
@@ -79,14 +81,14 @@ impl Control {
         tokio::spawn(async move {
             // Some versions would run a command ahead of the attach, and then exit.
             let is_attached = timeout(2 * DEADLINE, await_session(&mut stdout)).await == Ok(true);
-            drop(entering);
+            entering.finish().await;
             match is_attached {
                 true => converse(&mut stdin, &mut stdout, inbox, &taps, session.as_deref()).await,
                 false => drop(inbox),
             }
             taps.lock().iter().filter_map(|(_, tap)| tap.upgrade()).for_each(|tap| tap.detach());
             let _shut = door.keep_shut().await;
-            drop((stdin, stdout));
+            drop((stdin, stdout, inside));
             // With its input closed the client detaches by itself, unless the server hangs.
             if timeout(DEADLINE, client.wait()).await.is_err() {
                 let _ = client.kill().await;

@@ -1,7 +1,6 @@
 //! A world's files and environment.
 
 use std::fs;
-use std::path::Path;
 
 use super::World;
 
@@ -37,7 +36,8 @@ impl World {
     }
 
     /// Ahead of the other folders.
-    pub fn put_on_path(&self, folder: &Path) {
+    #[cfg(target_os = "linux")]
+    pub fn put_on_path(&self, folder: &std::path::Path) {
         let mut environment = self.environment.borrow_mut();
         let (_, path) = environment.iter_mut().find(|(name, _)| *name == "PATH").unwrap();
         *path = format!("{}:{}", folder.display(), path.display()).into();
