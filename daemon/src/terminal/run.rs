@@ -78,6 +78,8 @@ impl Run {
         terminal.backend.connect(&terminal.tab).await?;
         let Prepared { line, echo, marks, channel } = shell.prepare(command).await?;
         let capture = Capture::start(terminal, &echo, marks).await?;
+        // The command can start before its back end answers.
+        let typed_at = Instant::now();
         typist.begin(terminal.send_line(&line)).await?;
         let words: Vec<&str> = command.split(|c: char| c.is_whitespace() || c == ';').collect();
         let is_silent = |word: &&str| {
@@ -96,7 +98,7 @@ impl Run {
             capture,
             spool: typist.spool.clone(),
             kept: Mutex::default(),
-            typed_at: Instant::now(),
+            typed_at,
             stalled: AtomicBool::new(false),
             superseded: AtomicBool::new(false),
             missed_output: AtomicBool::new(false),

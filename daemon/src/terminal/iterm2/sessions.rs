@@ -151,8 +151,11 @@ fn seated(tab: Tab, place: &Place) -> Tab {
 
 /// iTerm2 usually starts the shell through `login`, which stays as its parent.
 fn past_login(pid: u32) -> Option<u32> {
-    match &*os::process(pid)?.name {
+    let process = os::process(pid)?;
+    match &*process.name {
         "login" => os::children(pid).into_iter().find_map(past_login),
+        // Just forked, and it may yet become `login`.
+        name if os::process(process.parent).is_some_and(|parent| parent.name == name) => None,
         _ => Some(pid),
     }
 }

@@ -89,10 +89,16 @@ impl Shell<'_> {
         let _ = fs::remove_file(self.record());
         let hook = self.hooks.dir.join(self.dialect.name());
         let hook = self.dialect.quote(&hook.to_string_lossy());
-        self.terminal.send_line(&self.dialect.source_line(&hook)).await?;
+        let line = self.dialect.source_line(&hook);
+        self.terminal.send_line(&line).await?;
         let loaded = poll::until(PROMPT_PATIENCE, || channel.exit_code()).await;
         if loaded.is_none() || !self.has_hook() {
             return Err(self.unresponsive("did not load termgate's hook"));
+        }
+        if self.dialect == Dialect::Fish && !self.can_be_asked() {
+            // It looks ready before it has drawn its prompt, and only the screen can tell.
+            let is_echo = |last: &str| last.ends_with(line.trim()) || line.ends_with(last.trim());
+            self.terminal.screen_becomes(ANSWER_PATIENCE, |now| !is_echo(now.last_line())).await?;
         }
         self.await_prompt().await
     }
