@@ -12,7 +12,11 @@ struct Disk<'a>(&'a World);
 
 impl Disk<'_> {
     fn mount(&self, arguments: &[&str]) {
-        let output = self.0.command("mount").args(arguments).arg(&self.0.state).output().unwrap();
+        // A daemon that has just stopped keeps the disk busy until it has exited.
+        let output = eventually("the disk is not busy", || {
+            let output = self.0.command("mount").args(arguments).arg(&self.0.state).output().ok();
+            output.filter(|it| !String::from_utf8_lossy(&it.stderr).contains("is busy"))
+        });
         assert!(output.status.success(), "{output:?}");
     }
 
