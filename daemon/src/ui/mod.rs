@@ -30,9 +30,6 @@ const REFRESH_EVERY: Duration = Duration::from_secs(3);
 /// Lets a burst of changes become one redraw.
 const REDRAW_GAP: Duration = Duration::from_millis(20);
 
-/// Xfce's panel misses changes that come while it is still taking in a new icon.
-const PANEL_SETUP: Duration = Duration::from_millis(500);
-
 type Sender = Arc<dyn Fn(Event) + Send + Sync>;
 
 enum Event {
@@ -125,7 +122,6 @@ impl MenuBar<'_> {
 async fn publish(gate: Arc<Gate>, send: Sender) {
     let mut changes = gate.changed.subscribe();
     let (mut recent, mut waiting) = (Vec::new(), Vec::new());
-    tokio::time::sleep(PANEL_SETUP).await;
     loop {
         let _ = gate.note_edited_files();
         if let Ok(overview) = gate.overview() {

@@ -114,6 +114,7 @@ fn a_click_on_an_outdated_menu_allows_nothing() {
     let second = agent.execute(&pane.tty, "touch second").pending();
     desktop.find(&["touch second"]);
     assert!(!desktop.choose(&outdated));
+    assert!(desktop.is_told_of_a_change_on_asking_about(&outdated));
     desktop.choose(&desktop.find(&["touch second", "Deny"]));
     agent.wait(&second).fails("denied", "the person");
 }

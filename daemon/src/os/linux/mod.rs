@@ -1,12 +1,14 @@
 //! Linux.
 
 pub mod census;
+mod dbusmenu;
 pub mod desktop;
 pub mod dialog;
 pub mod notification;
 pub mod permissions;
 pub mod process;
 pub mod responsibility;
+mod status_item;
 
 pub const UTF8_LOCALE: &str = "C.UTF-8";
 

@@ -5,10 +5,14 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
+use futures_util::{FutureExt, StreamExt};
 use rustix::process::{Pid, Signal, kill_process};
 use zbus::OwnedVariant;
 
 use super::{World, eventually, until};
+
+const MENU_PATH: &str = "/MenuBar";
+const MENU_INTERFACE: &str = "com.canonical.dbusmenu";
 
 pub struct Desktop<'a> {
     pub(super) world: &'a World,
@@ -124,6 +128,19 @@ impl<'a> Desktop<'a> {
         self.ask_menu("Event", &(item.id, "clicked", OwnedVariant::from(0), 0_u32)).is_ok()
     }
 
+    /// Asks about the item, as a panel does after fetching the menu.
+    pub fn is_told_of_a_change_on_asking_about(&self, item: &MenuItem) -> bool {
+        let (bus, name) = (self.bus(), self.item_name());
+        zbus::block_on(async {
+            let menu = zbus::Proxy::new(&bus, name, MENU_PATH, MENU_INTERFACE).await.unwrap();
+            let mut news = menu.receive_signal("LayoutUpdated").await.unwrap();
+            let question = (vec![item.id], Vec::<String>::new());
+            // The signal comes ahead of the answer.
+            menu.call_method("GetGroupProperties", &question).await.unwrap();
+            news.next().now_or_never().is_some()
+        })
+    }
+
     pub fn notifications(&self) -> usize {
         self.run("dunstctl", &["count", "displayed"]).trim().parse().unwrap()
     }
@@ -138,14 +155,17 @@ impl<'a> Desktop<'a> {
     where
         B: serde::Serialize + zbus::zvariant::DynamicType,
     {
-        let name = format!("org.kde.StatusNotifierItem-{}-1", self.world.daemon_pid());
         zbus::block_on(self.bus().call_method(
-            Some(&*name),
-            "/MenuBar",
-            Some("com.canonical.dbusmenu"),
+            Some(self.item_name()),
+            MENU_PATH,
+            Some(MENU_INTERFACE),
             method,
             body,
         ))
+    }
+
+    fn item_name(&self) -> String {
+        format!("org.kde.StatusNotifierItem-{}-1", self.world.daemon_pid())
     }
 
     fn address(&self) -> String {

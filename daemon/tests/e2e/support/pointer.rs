@@ -25,13 +25,7 @@ impl Desktop<'_> {
     pub fn click_path(&self, path: &[&str], screenshot: &str) {
         self.find(path);
         // Like a person, try again if the panel is not ready or redraws the menu meanwhile.
-        let mut tries = 0;
         eventually("the click is taken", || {
-            tries += 1;
-            // Under load the panel can end up with no menu or a stale one, which a restart mends.
-            if tries % 4 == 0 {
-                self.run("xfce4-panel", &["--restart"]);
-            }
             self.run(
                 "xdotool",
                 &["key", "Escape", "Escape", "Escape", "mousemove", "12", "15", "click", "1"],
