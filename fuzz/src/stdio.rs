@@ -2,7 +2,7 @@
 //! passed on or answered exactly once, and a line that is too long is not kept.
 
 // The shim has no library to link to.
-#[path = "../../shim/src/stdio.rs"]
+#[path = "../../shim/src/requests.rs"]
 #[expect(dead_code, reason = "only the reader is under test")]
 mod shim;
 

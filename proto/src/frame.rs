@@ -35,6 +35,21 @@ pub async fn read<T: DeserializeOwned>(
     reader: &mut (impl AsyncBufRead + Unpin),
     limit: usize,
 ) -> Result<T, ReadError> {
+    serde_json::from_slice(&read_line(reader, limit).await?).map_err(unreadable)
+}
+
+/// Like [`read`], but leaves the message encoded.
+pub async fn read_text(
+    reader: &mut (impl AsyncBufRead + Unpin),
+    limit: usize,
+) -> Result<String, ReadError> {
+    String::from_utf8(read_line(reader, limit).await?).map_err(unreadable)
+}
+
+async fn read_line(
+    reader: &mut (impl AsyncBufRead + Unpin),
+    limit: usize,
+) -> Result<Vec<u8>, ReadError> {
     let mut line = Vec::new();
     let mut oversized = false;
     while line.last() != Some(&b'\n') {
@@ -48,13 +63,16 @@ pub async fn read<T: DeserializeOwned>(
     if oversized {
         return Err(ReadError::Unreadable(too_large(limit)));
     }
-    serde_json::from_slice(&line).map_err(|error| {
-        ReadError::Unreadable(Failure::new(
-            Code::InvalidArguments,
-            format!("the message cannot be read: {error}"),
-            "Use the termgate and termgate-mcp of one release to talk to the daemon",
-        ))
-    })
+    line.pop();
+    Ok(line)
+}
+
+fn unreadable(error: impl std::error::Error) -> ReadError {
+    ReadError::Unreadable(Failure::new(
+        Code::InvalidArguments,
+        format!("the message cannot be read: {error}"),
+        "Use the termgate and termgate-mcp of one release to talk to the daemon",
+    ))
 }
 
 pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {

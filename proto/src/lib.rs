@@ -7,6 +7,7 @@ pub mod catalogue;
 pub mod check;
 pub mod client;
 pub mod control;
+pub mod encoded;
 pub mod frame;
 mod grant;
 mod nested;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::catalogue::Tier;
 use crate::control::{Answer, Control};
+use crate::encoded::Heading;
 use crate::profile::Profile;
 use crate::reply::{Code, Failure, ToolReply};
 
@@ -57,6 +58,9 @@ pub enum Role {
         tier: Tier,
         #[serde(default)]
         profile: Box<Profile>,
+        /// It knows [`ToShim::Heading`]. A host can keep an older shim running across an upgrade.
+        #[serde(default)]
+        takes_encoded: bool,
     },
     Cli,
 }
@@ -79,6 +83,8 @@ pub enum ToShim {
         call: CallId,
         reply: ToolReply,
     },
+    /// Begins an [encoded](crate::encoded) reply.
+    Heading(CallId, Heading),
     /// A message could not be read. The connection stays open.
     Rejected(Failure),
     /// There is no room for this shim. None of its calls was read.

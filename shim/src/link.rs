@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use termgate_proto::client::{self, Connection};
+use termgate_proto::encoded::EncodedReply;
 use termgate_proto::frame::{self, ReadError};
 use termgate_proto::paths::Paths;
-use termgate_proto::reply::{Code, Failure, Status, ToolReply};
+use termgate_proto::reply::{Code, Failure, Status};
 use termgate_proto::wire::{Call, CallId, FromShim, Role, ToShim};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufRead, AsyncWriteExt};
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
@@ -26,7 +27,7 @@ const HEAD_START: Duration = Duration::from_millis(5);
 
 pub enum Update {
     Progress(String),
-    Reply(ToolReply),
+    Reply(EncodedReply),
 }
 
 enum Order {
@@ -55,7 +56,7 @@ impl OpenCall {
             reply = Failure { message, ..failure.clone() }.reply(tool);
             reply.structured["status"] = Status::Interrupted.to_string().into();
         }
-        let _ = self.updates.send(Update::Reply(reply));
+        let _ = self.updates.send(Update::Reply(reply.into()));
     }
 }
 
@@ -96,6 +97,11 @@ enum Hangup {
     Crashed,
     Stopped,
     TurnedAway(Failure),
+}
+
+enum News {
+    Of(CallId, Update),
+    Hangup(Hangup),
 }
 
 impl Keeper {
@@ -153,8 +159,8 @@ impl Keeper {
         let (sender, mut messages) = unbounded_channel();
         tokio::spawn(async move {
             loop {
-                match frame::read::<ToShim>(&mut reader, frame::MAX_FROM_DAEMON).await {
-                    Ok(message) => drop(sender.send(message)),
+                match next_news(&mut reader).await {
+                    Ok(news) => drop(sender.send(news)),
                     Err(ReadError::Unreadable(failure)) => log(Level::Error, failure),
                     Err(ReadError::Closed) => return,
                 }
@@ -176,20 +182,18 @@ impl Keeper {
                     None => return Hangup::Stopped,
                 },
                 message = messages.recv() => match message {
-                    Some(ToShim::Progress { call, message }) => {
+                    Some(News::Of(call, progress @ Update::Progress(_))) => {
                         if let Some(open) = self.open.get(&call) {
-                            let _ = open.updates.send(Update::Progress(message));
+                            let _ = open.updates.send(progress);
                         }
                     }
-                    Some(ToShim::Reply { call, reply }) => {
+                    Some(News::Of(call, reply)) => {
                         self.crashes = 0;
                         if let Some(open) = self.open.remove(&call) {
-                            let _ = open.updates.send(Update::Reply(reply));
+                            let _ = open.updates.send(reply);
                         }
                     }
-                    Some(ToShim::Rejected(failure)) => log(Level::Error, failure),
-                    Some(ToShim::TurnedAway(failure)) => return Hangup::TurnedAway(failure),
-                    Some(ToShim::Goodbye) => return Hangup::Stopped,
+                    Some(News::Hangup(hangup)) => return hangup,
                     None => return Hangup::Crashed,
                 },
             }
@@ -207,10 +211,24 @@ impl Keeper {
             }
             _ => {
                 let reply = frame::too_large(frame::MAX_TO_DAEMON).reply(&open.call.tool);
-                let _ = open.updates.send(Update::Reply(reply));
+                let _ = open.updates.send(Update::Reply(reply.into()));
             }
         }
     }
+}
+
+async fn next_news(reader: &mut (impl AsyncBufRead + Unpin)) -> Result<News, ReadError> {
+    Ok(match frame::read(reader, frame::MAX_FROM_DAEMON).await? {
+        ToShim::Progress { call, message } => News::Of(call, Update::Progress(message)),
+        ToShim::Heading(call, heading) => {
+            News::Of(call, Update::Reply(EncodedReply::read(heading, reader).await?))
+        }
+        // From a daemon that was started before an upgrade.
+        ToShim::Reply { call, reply } => News::Of(call, Update::Reply(reply.into())),
+        ToShim::Rejected(failure) => return Err(ReadError::Unreadable(failure)),
+        ToShim::TurnedAway(failure) => News::Hangup(Hangup::TurnedAway(failure)),
+        ToShim::Goodbye => News::Hangup(Hangup::Stopped),
+    })
 }
 
 async fn connect(role: &Role) -> Result<Option<Connection>, Failure> {

@@ -6,6 +6,8 @@ mod link;
 mod log;
 mod mcp;
 mod options;
+mod requests;
+mod result;
 mod stdio;
 
 use std::process::ExitCode;
@@ -18,7 +20,8 @@ use termgate_proto::wire::Role;
 
 use crate::log::{Level, log};
 
-#[tokio::main(flavor = "current_thread")]
+// Unlike "current_thread", this leaves the other scheduler, and so libm, out of the binary.
+#[tokio::main(flavor = "local")]
 async fn main() -> ExitCode {
     let options = options::Options::parse();
     let settings = match log::set_up().and_then(|()| HostSettings::from_env()) {
@@ -32,7 +35,7 @@ async fn main() -> ExitCode {
         log(Level::Info, "unattended mode: the folder allowlist is no sandbox");
     }
     let profile = Box::new(Profile { settings, environment: Environment::of_this_process() });
-    let link = link::Link::open(Role::Shim { tier: options.tier(), profile });
+    let link = link::Link::open(Role::Shim { tier: options.tier(), profile, takes_encoded: true });
     let (transport, host) = stdio::open();
     let server = mcp::Server::new(link, options.toolsets, host);
     match server.serve(transport).await {

@@ -3,20 +3,23 @@
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
-    ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 use termgate_proto::catalogue::{self, Tier, Toolset};
+use termgate_proto::encoded::EncodedReply;
 use termgate_proto::frame;
-use termgate_proto::reply::{Failure, ToolReply};
+use termgate_proto::reply::Failure;
 use termgate_proto::wire::{Call, CallId, VERSION};
 
 use crate::link::{Link, Update};
-use crate::stdio::{Host, Unreadable};
+use crate::requests::Unreadable;
+use crate::result;
+use crate::stdio::Host;
 
 const INSTRUCTIONS: &str = "\
 termgate lets you read and drive the person's own terminals while they stay in charge.
@@ -51,7 +54,11 @@ impl Server {
     }
 
     /// `None` means that the call was cancelled.
-    async fn forward(&self, call: Call, context: &RequestContext<RoleServer>) -> Option<ToolReply> {
+    async fn forward(
+        &self,
+        call: Call,
+        context: &RequestContext<RoleServer>,
+    ) -> Option<EncodedReply> {
         let id = call.id;
         let mut updates = self.link.call(call);
         let token = context.meta.get_progress_token();
@@ -119,7 +126,7 @@ impl ServerHandler for Server {
             (Some(Unreadable { code, failure, .. }), _) => {
                 Err(ErrorData::new(code, failure.to_string(), None))
             }
-            (None, Some(reply)) => Ok(result(reply).into()),
+            (None, Some(reply)) => Ok(result::pack(reply).into()),
             (None, None) => Err(ErrorData::internal_error("the call was cancelled", None)),
         }
     }
@@ -148,14 +155,6 @@ fn within_limit(mut call: Call) -> Call {
     };
     call.refused.get_or_insert_with(|| frame::too_large(frame::MAX_TO_DAEMON).into());
     call
-}
-
-fn result(reply: ToolReply) -> CallToolResult {
-    let blocks = [reply.text].into_iter().chain(reply.notices);
-    let mut result = CallToolResult::success(blocks.map(ContentBlock::text).collect());
-    result.structured_content = Some(reply.structured);
-    result.is_error = Some(reply.is_error);
-    result
 }
 
 fn describe(tool: &catalogue::Tool) -> Tool {

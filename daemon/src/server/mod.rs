@@ -54,7 +54,9 @@ async fn converse(stream: UnixStream, in_lobby: Place, rooms: Arc<Rooms>, gate: 
     drop(in_lobby);
     let Some((connection, pid, role, _place)) = admitted else { return };
     match role {
-        Role::Shim { tier, profile } => shim::serve(connection, pid, tier, *profile, gate).await,
+        Role::Shim { tier, profile, takes_encoded } => {
+            shim::serve(connection, pid, tier, *profile, takes_encoded, gate).await
+        }
         Role::Cli => cli::serve(connection, pid, gate).await,
     }
 }

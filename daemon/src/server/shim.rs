@@ -10,11 +10,12 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use termgate_proto::catalogue::Tier;
 use termgate_proto::client::Connection;
+use termgate_proto::encoded;
 use termgate_proto::frame::{self, MAX_TO_DAEMON, ReadError};
 use termgate_proto::profile::Profile;
 use termgate_proto::reply::{Code, Failure};
 use termgate_proto::wire::{self, CallId, FromShim, ToShim};
-use tokio::io::BufReader;
+use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::unix::OwnedReadHalf;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -46,6 +47,7 @@ pub async fn serve(
     pid: u32,
     tier: Tier,
     profile: Profile,
+    takes_encoded: bool,
     gate: Arc<Gate>,
 ) {
     let (Some(host), Some(process)) = (Host::of_shim(pid), os::process(pid)) else { return };
@@ -58,10 +60,13 @@ pub async fn serve(
     // It owns `outgoing`, so that nothing waits to send to a shim that has gone.
     let write = async move {
         while let Some(message) = outgoing.recv().await {
-            if frame::write(&mut writer, &message).await.is_err() {
-                return;
-            }
+            let lines = match message {
+                ToShim::Reply { call, reply } if takes_encoded => encoded::encode(call, reply),
+                other => frame::encode(&other),
+            };
+            writer.write_all(&lines?).await?;
         }
+        std::io::Result::Ok(())
     };
     // Dropping `calls` ends the waits, not the requests: those outlive their host.
     let read = async move {
@@ -83,7 +88,7 @@ pub async fn serve(
         let _ = timeout(LAST_REPLY_PATIENCE, calls.join_all()).await;
         let _ = session.outbox.send(ToShim::Goodbye).await;
     };
-    tokio::join!(read, write);
+    let _ = tokio::join!(read, write);
 }
 
 impl Session {

@@ -17,7 +17,7 @@ pub fn mask(reply: &mut ToolReply, masker: &Masker) {
     }
 }
 
-fn mask_strings(value: &mut Value, masker: &Masker) {
+pub fn mask_strings(value: &mut Value, masker: &Masker) {
     match value {
         Value::String(text) => masker.mask_in_place(text),
         Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(item, masker)),

@@ -37,19 +37,23 @@ pub async fn call(gate: &Arc<Gate>, call: &Call, refused: Option<Failure>) -> To
 
 fn reply(gate: &Gate, call: &Call, outcome: Result<Outcome, Failure>) -> ToolReply {
     let mut warnings = std::mem::take(&mut *call.warnings.lock());
-    // These were masked before they were cut, and can be long.
+    let masker = gate.masker();
+    // These can be long. They were masked before they were cut, or are masked as they are rendered.
     let is_masked = matches!(
         outcome,
-        Ok(Outcome::Text(_) | Outcome::Waited(_) | Outcome::Log(_) | Outcome::ProcessOutput(_))
+        Ok(Outcome::Text(_)
+            | Outcome::Waited(_)
+            | Outcome::Log(_)
+            | Outcome::ProcessOutput(_)
+            | Outcome::Terminals(_))
     );
     let mut reply = match outcome {
-        Ok(outcome) => render::outcome(outcome),
+        Ok(outcome) => render::outcome(outcome, &masker),
         Err(failure) => {
             warnings.retain(|warning| *warning != failure);
             render_process::failure(&call.tool, &failure)
         }
     };
-    let masker = gate.masker();
     if !is_masked {
         masking::mask(&mut reply, &masker);
     }

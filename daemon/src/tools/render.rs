@@ -8,13 +8,14 @@ use termgate_proto::control::RequestView;
 use termgate_proto::reply::{Failure, Status, ToolReply};
 use termgate_proto::values::{BackendKind, Level, Tty};
 
-use super::{render_process, render_request, render_terminal};
+use super::{masking, render_process, render_request, render_terminal};
 use crate::action::{Listed, Outcome};
 use crate::approval::now_ms;
+use crate::mask::Masker;
 use crate::policy::{Rule, Verdict};
 use crate::terminal::{Idleness, State};
 
-pub fn outcome(outcome: Outcome) -> ToolReply {
+pub fn outcome(outcome: Outcome, masker: &Masker) -> ToolReply {
     match outcome {
         Outcome::Terminals(terminals) => {
             // A window can take its name from any terminal in it.
@@ -22,15 +23,17 @@ pub fn outcome(outcome: Outcome) -> ToolReply {
             let private: HashSet<_> =
                 terminals.iter().filter(|it| !it.shared).map(window).collect();
             let row = |it: Listed| TerminalRow::of(!private.contains(&window(&it)), it);
-            list("terminals", Vec::from_iter(terminals.into_iter().map(row)))
+            let mut rows = json!(Vec::from_iter(terminals.into_iter().map(row)));
+            masking::mask_strings(&mut rows, masker);
+            list("terminals", rows)
         }
         Outcome::Rules(rules) => {
-            list("patterns", Vec::from_iter(rules.into_iter().map(RuleRow::of)))
+            list("patterns", json!(Vec::from_iter(rules.into_iter().map(RuleRow::of))))
         }
-        Outcome::Log(entries) => list("entries", entries),
+        Outcome::Log(entries) => list("entries", json!(entries)),
         Outcome::Pending(views) => {
             let row = |view: RequestView| PendingRow { age_ms: now_ms() - view.created_at, view };
-            list("pending", Vec::from_iter(views.into_iter().map(row)))
+            list("pending", json!(Vec::from_iter(views.into_iter().map(row))))
         }
         Outcome::Verdict(verdict) => object(dry_run(verdict)),
         Outcome::Reminded(id) => success(
@@ -79,8 +82,7 @@ pub fn object(fields: Value) -> ToolReply {
     success(fields.to_string(), fields)
 }
 
-pub fn list(key: &str, rows: impl Serialize) -> ToolReply {
-    let rows = json!(rows);
+pub fn list(key: &str, rows: Value) -> ToolReply {
     success(rows.to_string(), Value::from_iter([(key, rows)]))
 }
 

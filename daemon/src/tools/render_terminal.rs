@@ -16,11 +16,12 @@ pub fn reading(Reading { text, truncated, cursor }: Reading) -> ToolReply {
         crate::terminal::Cursor::Screen { .. } => "[earlier text is left out]\n",
         crate::terminal::Cursor::Output { .. } => "[one page; the cursor leads to the next]\n",
     };
-    let fields = json!({"status": Status::Done, "text": text, "truncated": truncated, "cursor": cursor.to_string()});
-    ToolReply {
-        notices: vec![format!("cursor: {cursor}")],
-        ..success(format!("{notice}{text}"), fields)
-    }
+    let fields = json!({"status": Status::Done, "text": null, "truncated": truncated, "cursor": cursor.to_string()});
+    let mut reply = success([notice, &text].concat(), fields);
+    // `json!` would copy it, and it can be megabytes.
+    reply.structured["text"] = text.into();
+    reply.notices.push(format!("cursor: {cursor}"));
+    reply
 }
 
 pub fn waited(Waited { end, reading: seen }: Waited) -> ToolReply {

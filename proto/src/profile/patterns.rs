@@ -13,7 +13,9 @@ impl Pattern {
 
     fn checked(text: &str) -> Result<Self, String> {
         let pattern = Self(text.into());
-        let Err(error) = regex_syntax::parse(&pattern.for_regex_crate()) else {
+        // Only the syntax: the rest would bring Unicode's tables into every shim.
+        let Err(error) = regex_syntax::ast::parse::Parser::new().parse(&pattern.for_regex_crate())
+        else {
             return Ok(pattern);
         };
         let error = error.to_string();
