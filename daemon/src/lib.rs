@@ -49,6 +49,6 @@ pub mod parsing {
     pub use crate::output::Cleaner;
     pub use crate::terminal::capture::Landmark;
     pub use crate::terminal::shell::channel::{Channel, Mode};
-    pub use crate::terminal::tmux::{pane::Format, protocol};
+    pub use crate::terminal::tmux::{listener, pane::Format, protocol};
     pub use crate::terminal::transcript::{Marks, Transcript};
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use termgate::parsing::listener::{Heard, Listener};
 use termgate::parsing::{Format, protocol};
 
 use crate::Dice;
@@ -15,7 +16,8 @@ const SCRAPS: &[&str] = &[
 pub fn check(dice: &mut Dice) {
     arguments_stay_text(&dice.text(20, SCRAPS));
     output_comes_back(&dice.bytes(30, SCRAPS));
-    answers_are_found(dice);
+    each_answer_reaches_its_asker(dice);
+    notifications_come_whole(dice);
     panes_are_listed(dice);
 
     let name = dice.text(10, SCRAPS);
@@ -65,8 +67,42 @@ fn output_comes_back(printed: &[u8]) {
     assert!(protocol::unescape(printed).len() <= printed.len());
 }
 
-/// A pane may show any line, even the guard of the block that captures it or of a later one.
-fn answers_are_found(dice: &mut Dice) {
+/// However the bytes are cut into reads.
+fn each_answer_reaches_its_asker(dice: &mut Dice) {
+    let (mut listener, mut text, mut expected) = (Listener::new(false), String::new(), Vec::new());
+    for asker in 0..dice.below(4) {
+        let (lines, answer) = blocks(dice);
+        let word = listener.expect(asker);
+        text += &format!("{}\n{word}\n%end 100 99 1\n", lines.join("\n"));
+        expected.push((asker, answer));
+    }
+    let mut answers = Vec::new();
+    for piece in text.as_bytes().chunks(1 + dice.below(200)) {
+        listener.hear(piece, |heard| match heard {
+            Heard::Answer(asker, answer) => answers.push((asker, answer)),
+            Heard::Notification(_) => panic!("a pane's text passed for a notification: {text:?}"),
+        });
+    }
+    assert_eq!(answers, expected, "{text:?}");
+}
+
+fn notifications_come_whole(dice: &mut Dice) {
+    let (mut listener, mut told) = (Listener::<()>::new(true), Vec::new());
+    let bytes = dice.bytes(60, SCRAPS);
+    for piece in bytes.chunks(1 + dice.below(20)) {
+        listener.hear(piece, |heard| match heard {
+            Heard::Notification(line) => told.push(line.to_vec()),
+            Heard::Answer(..) => panic!("nobody asked: {bytes:?}"),
+        });
+    }
+    let lines =
+        bytes.split_inclusive(|&byte| byte == b'\n').filter_map(|it| it.strip_suffix(b"\n"));
+    assert_eq!(told, Vec::from_iter(lines.filter(|line| line.starts_with(b"%"))));
+}
+
+/// What tmux writes for one line of commands, and what that means. A pane may show any line, even
+/// the guard of the block that captures it or of a later one.
+fn blocks(dice: &mut Dice) -> (Vec<String>, Result<Vec<String>, String>) {
     let (mut lines, mut expected) = (Vec::new(), Ok(Vec::new()));
     for number in 0..dice.below(5) {
         let (is_ours, fails) = (dice.below(4) < 3, dice.below(6) == 5);
@@ -87,7 +123,7 @@ fn answers_are_found(dice: &mut Dice) {
     }
     // The command that follows each of ours has begun.
     lines.push("%begin 100 99 1".into());
-    assert_eq!(protocol::answer(lines.clone()), expected, "{lines:?}");
+    (lines, expected)
 }
 
 /// No name or title can pass for another field, or for another pane.

@@ -124,6 +124,15 @@ impl Masker {
         lines.iter().map(refill).collect()
     }
 
+    /// Masks `lines` as a whole, and returns the text of all but the first `above`.
+    pub fn mask_below(&self, lines: &[String], above: usize) -> String {
+        let mut text = lines.join("\n");
+        self.mask_in_place(&mut text);
+        let rows = lines[..above].iter().flat_map(|line| line.split('\n')).count();
+        text.drain(..text.split_inclusive('\n').take(rows).map(str::len).sum::<usize>());
+        text
+    }
+
     /// For text that arrives in pieces.
     pub fn stream(&self) -> Stream {
         Stream::new(self.clone())

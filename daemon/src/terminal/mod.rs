@@ -9,6 +9,7 @@ pub mod contract;
 mod cue;
 mod cursor;
 mod handle;
+mod hang;
 mod input;
 pub mod iterm2;
 mod key;

@@ -121,10 +121,7 @@ fn select(screen: &Screen, range: &Range, masker: &Masker) -> Reading {
     let tail = range.lines.map_or(0, |wanted| lines.len().saturating_sub(wanted));
     let first = start.unwrap_or(0).max(tail);
     let above = first.min(MASKING_LINES);
-    let mut text = lines[first - above..].join("\n");
-    masker.mask_in_place(&mut text);
-    let rows_above = lines[first - above..first].iter().flat_map(|line| line.split('\n')).count();
-    text.drain(..text.split_inclusive('\n').take(rows_above).map(str::len).sum::<usize>());
+    let text = masker.mask_below(&lines[first - above..], above);
     let truncated = range.since.is_some() && start.is_none_or(|start| tail > start);
     Reading { text, truncated, cursor: Cursor::after(screen) }.shortened(range.max_bytes)
 }

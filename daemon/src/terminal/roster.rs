@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
+use parking_lot::Mutex;
 use termgate_proto::reply::Failure;
 use termgate_proto::values::Tty;
 
@@ -30,14 +31,18 @@ impl Terminals {
 
     /// Like [`Terminals::list`], with a look at each.
     pub async fn list_and_look(&self) -> (Vec<(Terminal, Look)>, Vec<Failure>) {
-        // The kernel takes as long as the back ends do, so it is asked meanwhile.
-        let (known, began) = (self.known.lock().clone(), Instant::now());
-        let look = |(tty, it): (Tty, Terminal)| Some((tty, (it.look().ok()?, it)));
-        let looking =
-            tokio::task::spawn_blocking(move || known.into_iter().filter_map(look).collect());
+        // The kernel takes longer than the back ends do, so it is asked meanwhile, and then by two.
+        let began = Instant::now();
+        let unseen = Arc::new(Mutex::new(Vec::from_iter(self.known.lock().values().cloned())));
+        let look_at_the_rest = move || -> HashMap<Tty, (Look, Terminal)> {
+            let rest = std::iter::from_fn(|| unseen.lock().pop());
+            rest.filter_map(|it| Some((it.id.tty.clone(), (it.look().ok()?, it)))).collect()
+        };
+        let looking = tokio::task::spawn_blocking(look_at_the_rest.clone());
         let (tabs, faults) = self.tabs().await;
         let is_fresh = began.elapsed() < FRESH;
-        let mut looks: HashMap<_, _> = looking.await.ok().filter(|_| is_fresh).unwrap_or_default();
+        let mut looks = look_at_the_rest();
+        looks.extend(looking.await.ok().filter(|_| is_fresh).unwrap_or_default());
         let looked = |(backend, tab): (_, Tab)| {
             let facts = |tab: &Tab| (tab.pid, tab.on_alternate_screen);
             match looks.remove(&tab.tty).filter(|(_, then)| facts(&then.tab) == facts(&tab)) {

@@ -15,6 +15,7 @@ A file in DIR/faults switches on one more:
     closes_on_exit                    a tab goes when its shell ends
     reorders                          the windows change order once, between two events
     hang                              the next `do script` acts and never answers
+    frozen                            no event is answered until the file has gone
     error                             every event fails with the number in the file
 
 Each Apple Event is a line in DIR/events, and the state is in DIR/state.json.
@@ -109,6 +110,8 @@ class Mac:
             print(verb, json.dumps(message["path"]), file=events)
         if message["app"] == TERMINAL and not self.state["running"]:
             self.open()
+        while self.has("frozen"):
+            time.sleep(0.02)
         if self.has("no_automation"):
             raise AppleEventError(-1743)
         if self.has("error"):

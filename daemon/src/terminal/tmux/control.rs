@@ -1,6 +1,5 @@
 //! One control-mode client, attached to one session of one tmux server.
 
-use std::collections::VecDeque;
 use std::os::fd::AsFd;
 use std::process::Stdio;
 use std::sync::{Arc, Weak};
@@ -13,6 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
 use super::door::Door;
+use super::listener::{Heard, Listener};
 use super::protocol;
 use crate::terminal::tap::Tap;
 
@@ -108,6 +108,10 @@ impl Control {
         let request = Request { command: command.into(), reply };
         self.requests.send(request).map_err(|_| Error::Disconnected)?;
         let answer = timeout(DEADLINE, answer).await.map_err(|_| Error::TimedOut)?;
+        if answer.is_err() {
+            // So that whoever tries again does not find it still open.
+            self.requests.closed().await;
+        }
         answer.map_err(|_| Error::Disconnected)?.map_err(Error::Refused)
     }
 
@@ -135,8 +139,6 @@ async fn await_session(stdout: &mut BufReader<ChildStdout>) -> bool {
     false
 }
 
-/// Follows each command with one that prints a random word. All that comes before that word
-/// belongs to the command, whatever a captured pane may say.
 async fn converse(
     stdin: &mut ChildStdin,
     stdout: &mut BufReader<ChildStdout>,
@@ -144,7 +146,7 @@ async fn converse(
     taps: &Taps,
     streamed_session: Option<&str>,
 ) {
-    let awaited = Mutex::new(VecDeque::new());
+    let listener = Mutex::new(Listener::new(streamed_session.is_some()));
     let write = async {
         loop {
             let request = tokio::select! {
@@ -155,35 +157,25 @@ async fn converse(
                 }
             };
             let Some(Request { command, reply }) = request else { return };
-            let word = uuid::Uuid::new_v4().simple().to_string();
+            let word = listener.lock().expect(reply);
             let lines = format!("{command}\ndisplay-message -p {word}\n");
-            awaited.lock().push_back((word, reply));
             if stdin.write_all(lines.as_bytes()).await.is_err() {
                 return;
             }
         }
     };
     let read = async {
-        let (mut heard, mut line) = (Vec::new(), Vec::new());
-        while let Ok(1..) = stdout.read_until(b'\n', &mut line).await {
-            line.pop();
-            if let Some(session) = streamed_session
-                && line.starts_with(b"%")
-            {
-                if !dispatch(&line, taps, session) {
-                    return;
+        let mut is_of_use = true;
+        while is_of_use && let Ok(bytes @ [_, ..]) = stdout.fill_buf().await {
+            listener.lock().hear(bytes, |heard| match (heard, streamed_session) {
+                (Heard::Answer(reply, answer), _) if is_of_use => drop(reply.send(answer)),
+                (Heard::Notification(line), Some(session)) if is_of_use => {
+                    is_of_use = dispatch(line, taps, session)
                 }
-            } else {
-                let mut awaited = awaited.lock();
-                match awaited.pop_front_if(|(word, _)| word.as_bytes() == line) {
-                    Some((_, reply)) => {
-                        drop(reply.send(protocol::answer(std::mem::take(&mut heard))))
-                    }
-                    None if awaited.is_empty() => {}
-                    None => heard.push(String::from_utf8_lossy(&line).into_owned()),
-                }
-            }
-            line.clear();
+                _ => {}
+            });
+            let length = bytes.len();
+            stdout.consume(length);
         }
     };
     tokio::select! {

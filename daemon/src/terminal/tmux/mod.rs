@@ -4,6 +4,7 @@ mod arrangement;
 mod control;
 mod door;
 mod layout;
+pub mod listener;
 pub mod pane;
 pub mod protocol;
 mod server;
@@ -174,7 +175,7 @@ impl Backend for Tmux {
     }
 
     async fn connect(&self, tab: &Tab) -> Result<(), Failure> {
-        self.server(tab)?.connect_stream(Address::of(tab).session).await
+        self.server(tab)?.stream(Address::of(tab).session).await.map(drop)
     }
 
     async fn watch(&self, tab: &Tab, tap: &Arc<Tap>) -> Result<(), Failure> {

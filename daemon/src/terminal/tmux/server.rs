@@ -1,11 +1,10 @@
 //! One tmux server: its connections, made when first needed, and what its failures mean.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use termgate_proto::reply::{Code, Failure};
@@ -16,13 +15,15 @@ use tokio::time::timeout;
 use super::control::{Control, DEADLINE, Error, Purpose};
 use super::door::Door;
 use crate::os::{self, Signal};
+use crate::terminal::hang::Suspicion;
 use crate::terminal::poll;
 use crate::terminal::tap::Tap;
 
 /// -N: never start a server. -u: without it, and with no locale, tmux mangles non-ASCII.
 const FIRST_ARGUMENTS: [&str; 3] = ["-N", "-u", "-S"];
 
-const PATIENCE_WITH_HUNG: Duration = Duration::from_millis(250);
+/// For a client that has been killed.
+const EXIT_PATIENCE: Duration = Duration::from_millis(250);
 
 pub struct Server {
     pub socket: PathBuf,
@@ -30,7 +31,7 @@ pub struct Server {
     /// By session id, since a client hears only the panes of its own session.
     streams: Mutex<HashMap<String, Control>>,
     door: Door,
-    seems_hung: AtomicBool,
+    suspicion: Suspicion,
 }
 
 #[derive(Clone)]
@@ -46,7 +47,7 @@ impl Server {
             commands: Mutex::default(),
             streams: Mutex::default(),
             door: Door::default(),
-            seems_hung: AtomicBool::new(false),
+            suspicion: Suspicion::default(),
         }
     }
 
@@ -54,53 +55,43 @@ impl Server {
     pub async fn write(&self, command: &str) -> Result<Vec<String>, Failure> {
         let control = self.connection().await?.control;
         let _shut = self.door.keep_shut().await.map_err(|error| self.explain(error))?;
-        control.run(command).await.map_err(|error| self.explain(error))
+        self.heard(control.run(command).await)
     }
 
     /// Tries again if the connection ends meanwhile, as it does when its session is closed.
     pub async fn read(&self, command: &str) -> Result<Vec<String>, Failure> {
         match self.connection().await?.control.run(command).await {
             Err(Error::Disconnected) => self.write(command).await,
-            answer => answer.map_err(|error| self.explain(error)),
+            answer => self.heard(answer),
         }
     }
 
     /// For a question to every server, which must not wait each time for one that has hung.
     pub async fn read_unless_hung(self: &Arc<Self>, command: &str) -> Result<Vec<String>, Failure> {
-        if !self.seems_hung.load(SeqCst) {
-            return self.read(command).await;
-        }
-        // It goes on by itself, so that a server that is only slow is found to work.
         let (server, command) = (self.clone(), command.to_owned());
-        let reading = tokio::spawn(async move {
-            server.read(&command).await.inspect(|_| server.seems_hung.store(false, SeqCst))
-        });
-        match timeout(PATIENCE_WITH_HUNG, reading).await {
-            Ok(Ok(answer)) => answer,
-            _ => Err(self.explain(Error::TimedOut)),
-        }
+        let reading = async move { server.read(&command).await };
+        let answer = self.suspicion.unless_hung(reading).await;
+        answer.unwrap_or_else(|| Err(self.explain(Error::TimedOut)))
     }
 
+    /// Tries again if the connection ends meanwhile.
     pub async fn watch(&self, session: &str, pane: &str, tap: &Arc<Tap>) -> Result<(), Failure> {
+        let mut answer = self.stream(session).await?.watch(pane, tap).await;
+        if let Err(Error::Disconnected) = answer {
+            answer = self.stream(session).await?.watch(pane, tap).await;
+        }
+        self.heard(answer)
+    }
+
+    pub async fn stream(&self, session: &str) -> Result<Control, Failure> {
         let mut streams = self.streams.lock().await;
         streams.retain(|_, stream| stream.is_open());
-        if let Some(stream) = streams.get(session) {
-            match stream.watch(pane, tap).await {
-                Err(Error::Disconnected) => {}
-                answer => return answer.map_err(|error| self.explain(error)),
+        Ok(match streams.entry(session.into()) {
+            Entry::Occupied(open) => open.get().clone(),
+            Entry::Vacant(place) => {
+                place.insert(self.attach(session, Purpose::Output).await?).clone()
             }
-        }
-        let stream = self.attach(session, Purpose::Output).await?;
-        streams.insert(session.into(), stream.clone());
-        stream.watch(pane, tap).await.map_err(|error| self.explain(error))
-    }
-
-    pub async fn connect_stream(&self, session: &str) -> Result<(), Failure> {
-        let mut streams = self.streams.lock().await;
-        if !streams.get(session).is_some_and(Control::is_open) {
-            streams.insert(session.into(), self.attach(session, Purpose::Output).await?);
-        }
-        Ok(())
+        })
     }
 
     /// From 3.7, tmux spells out control characters in a paste unless it is given -S.
@@ -143,7 +134,7 @@ impl Server {
             let spells_out_pastes = flags.is_some_and(|flags| flags.contains('S'));
             Ok(commands.insert(Connection { control, spells_out_pastes }).clone())
         };
-        timeout(DEADLINE, connect).await.map_err(|_| self.explain(Error::TimedOut))?
+        timeout(DEADLINE, connect).await.unwrap_or_else(|_| self.heard(Err(Error::TimedOut)))
     }
 
     async fn attach(&self, session: &str, purpose: Purpose) -> Result<Control, Failure> {
@@ -202,8 +193,13 @@ impl Server {
         )
     }
 
+    /// Notes whether it seems to hang.
+    fn heard<T>(&self, answer: Result<T, Error>) -> Result<T, Failure> {
+        self.suspicion.set(matches!(answer, Err(Error::TimedOut)));
+        answer.map_err(|error| self.explain(error))
+    }
+
     fn explain(&self, error: Error) -> Failure {
-        self.seems_hung.fetch_or(matches!(error, Error::TimedOut), SeqCst);
         let (what, hint) = match error {
             Error::Refused(words) if words.contains("no space") => {
                 (format!("answered: {words}"), "Split a larger pane, or open a tab")
@@ -239,7 +235,7 @@ async fn end_orphans(control: &Control, door: &Door) {
         if is_ours && !has_a_daemon {
             let _shut = door.keep_shut().await;
             let _ = os::signal(client.id.pid, Signal::KILL);
-            poll::until(PATIENCE_WITH_HUNG, || (!client.id.is_alive()).then_some(())).await;
+            poll::until(EXIT_PATIENCE, || (!client.id.is_alive()).then_some(())).await;
         }
     }
 }

@@ -88,3 +88,22 @@ fn a_hung_script_worker_leaves_other_terminals_and_the_list_working() {
     agent.read(&tab).ok();
     drop(worker);
 }
+
+#[test]
+fn a_list_does_not_wait_twice_for_a_hung_terminal_app() {
+    let world = World::new("sharing = 'all'\nterminal_app.enabled = true");
+    let mac = Mac::new(&world);
+    let (tab, pane, agent) = (mac.person_opens("window"), world.pane(), world.agent());
+    agent.read(&tab).ok();
+
+    mac.fault("frozen", "");
+    assert_lists(&agent.call("terminal_list", json!({})), &[&pane.tty]);
+    let read = agent.begin("terminal_read", json!({"tty": tab}));
+    let list = agent.begin("terminal_list", json!({}));
+    let first = agent.receive(|message| message["id"] == read || message["id"] == list);
+    assert_lists(&Reply::of(first), &[&pane.tty]);
+    mac.mend("frozen");
+    until("it is listed again", || {
+        agent.call("terminal_list", json!({})).list("terminals").len() == 2
+    });
+}
