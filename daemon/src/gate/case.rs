@@ -125,7 +125,14 @@ impl Gate {
     }
 
     pub(super) fn check_pause(&self, operation: &Operation) -> Result<(), Failure> {
-        decide::check_pause(operation.writes() && self.store.transact(|tx| tx.is_paused())?)
+        let is_paused = operation.writes() && self.store.transact(|tx| tx.is_paused())?;
+        decide::check_pause(is_paused).map_err(|mut failure| {
+            // The person may not know that it paused itself.
+            if !crate::store::set_aside(self.store.folder()).is_empty() {
+                failure.message += ". It found its database damaged, and began a new one";
+            }
+            failure
+        })
     }
 
     fn decide(
@@ -201,7 +208,8 @@ impl Gate {
         host: &Host,
         Scene { terminal, look, .. }: &'a Scene,
     ) -> Result<TerminalFacts<'a>, Failure> {
-        let (config, share) = (self.settings.config(), self.share_of(&terminal.id)?);
+        let config = self.settings.config();
+        let share = self.share_of(&terminal.id, &config)?;
         let access = decide::access(config.sharing, share);
         if let Some(fault) = config.fault.filter(|_| access != Access::Shared) {
             return Err(fault);

@@ -10,7 +10,8 @@ use crate::terminal::{Terminal, TerminalId};
 
 impl Gate {
     pub(super) fn access(&self, terminal: &TerminalId) -> Result<Access, Failure> {
-        Ok(decide::access(self.settings.config().sharing, self.share_of(terminal)?))
+        let config = self.settings.config();
+        Ok(decide::access(config.sharing, self.share_of(terminal, &config)?))
     }
 
     /// In their order, and in one transaction however many there are.
@@ -26,9 +27,13 @@ impl Gate {
         })
     }
 
-    pub(super) fn share_of(&self, terminal: &TerminalId) -> Result<Option<Share>, Failure> {
+    pub(super) fn share_of(
+        &self,
+        terminal: &TerminalId,
+        config: &Config,
+    ) -> Result<Option<Share>, Failure> {
         let decided = self.store.transact(|tx| tx.share(terminal))?;
-        Ok(self.or_tag(terminal, decided, &self.settings.config()))
+        Ok(self.or_tag(terminal, decided, config))
     }
 
     /// What the person has decided through termgate or, failing that, with a tag. Printed output

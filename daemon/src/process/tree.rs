@@ -87,8 +87,8 @@ impl Tree {
 
     fn search(&self, reach: Reach) -> HashSet<ProcessId> {
         // A command can start a shim, and that shim this very daemon.
-        let mut others = os::pids();
-        others.retain(|&pid| pid != std::process::id());
+        let (mut others, daemon) = (os::pids(), std::process::id());
+        others.retain(|&pid| pid != daemon);
         let session = self.leader.map(|leader| leader.pid);
         let in_session = |pid: &u32| session.is_some() && os::session(*pid) == session;
         if reach == Reach::Session {

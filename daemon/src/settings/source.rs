@@ -30,20 +30,27 @@ struct Latest<T> {
 
 /// While it stays the same, so does the text.
 #[derive(PartialEq)]
-struct Stamp {
-    file: (u64, u64),
-    bytes: u64,
-    /// When it was last written or moved. Unlike the time of modification, no program can set it.
-    changed: (i64, i64),
+enum Stamp {
+    Missing,
+    Saved {
+        file: (u64, u64),
+        bytes: u64,
+        /// When it was last written or moved. Unlike the time of modification, no program can set it.
+        changed: (i64, i64),
+    },
 }
 
 impl Stamp {
     /// `None` for a file so fresh that another save could get the same time.
     fn of(path: &Path) -> Option<Self> {
         const COARSEST_CLOCK_SECONDS: i64 = 2;
-        let found = fs::metadata(path).ok()?;
+        let found = match fs::symlink_metadata(path) {
+            Ok(link) if link.is_symlink() => fs::metadata(path).ok()?,
+            Ok(file) => file,
+            Err(error) => return (error.kind() == ErrorKind::NotFound).then_some(Self::Missing),
+        };
         let age = jiff::Timestamp::now().as_second() - found.ctime();
-        (age > COARSEST_CLOCK_SECONDS).then(|| Self {
+        (age > COARSEST_CLOCK_SECONDS).then(|| Self::Saved {
             file: (found.dev(), found.ino()),
             bytes: found.len(),
             changed: (found.ctime(), found.ctime_nsec()),
@@ -72,9 +79,11 @@ impl<T: Clone> Source<T> {
                 },
             },
         };
-        // A file that could not be read, for want of descriptors say, is tried again.
-        let now =
-            latest.insert(Latest { stamp: now.stamp.filter(|_| now.contents.is_ok()), ..now });
+        // A file that could not be read, or that came or went meanwhile, is tried again.
+        let fits = |stamp: &Stamp| {
+            (now.contents.as_ref()).is_ok_and(|text| text.is_none() == (*stamp == Stamp::Missing))
+        };
+        let now = latest.insert(Latest { stamp: now.stamp.filter(fits), ..now });
         (now.value.clone(), now.digest)
     }
 }

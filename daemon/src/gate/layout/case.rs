@@ -51,7 +51,9 @@ impl Gate {
             tty: terminal.id.tty.clone(),
             name: terminal.tab.name.clone(),
             access: self.access(&terminal.id)?,
-            opened_by_agent: self.share_of(&terminal.id)?.is_some_and(|it| it.opened_by_agent),
+            opened_by_agent: self
+                .share_of(&terminal.id, &self.settings.config())?
+                .is_some_and(|it| it.opened_by_agent),
             work: look.work().map(String::from),
             protected: look.device.is_some_and(|device| self.presence.is_on(device)),
             joins_broadcast: deed.joins(pane),

@@ -61,7 +61,7 @@ fn is_set_aside_at_start(damage: impl FnOnce(&World)) {
     let names = ["termgate.db", "termgate.db-wal", "audit.head"];
     let before = names.map(|name| fs::read(world.state.join(name)).unwrap_or_default());
 
-    agent.run("echo after").fails("paused", "paused");
+    agent.run("echo after").fails("paused", "database damaged");
     agent.read(&private.tty).pending();
     let [place] = &world.set_aside()[..] else { panic!("{:?}", world.set_aside()) };
     assert!(names.map(|name| fs::read(place.join(name)).unwrap_or_default()) == before);
@@ -124,7 +124,7 @@ fn a_move_that_a_crash_cut_short_is_finished() {
     let (before, gathering) = (world.contents("termgate.db"), world.state.join("setting-aside"));
     fs::create_dir(&gathering).unwrap();
     fs::rename(world.state.join("termgate.db"), gathering.join("termgate.db")).unwrap();
-    world.agent().run("echo after").fails("paused", "paused");
+    world.agent().run("echo after").fails("paused", "database damaged");
     assert!(fs::read(world.set_aside()[0].join("termgate.db")).unwrap() == before);
 }
 
@@ -152,7 +152,7 @@ fn damage_that_a_call_meets_is_set_aside_at_once() {
     agent.call("audit_log_tail", json!({"count": 1000})).fails("storage_failed", "is damaged");
     until("it is set aside", || world.set_aside().len() == 1);
     assert_eq!(world.daemon_pid(), pid);
-    agent.run("echo after").fails("paused", "paused");
+    agent.run("echo after").fails("paused", "database damaged");
 }
 
 #[test]

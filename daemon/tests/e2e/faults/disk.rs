@@ -40,7 +40,8 @@ impl Drop for Disk<'_> {
     fn drop(&mut self) {
         self.0.cli(&["stop"]);
         eprintln!("{}", fs::read_to_string(self.0.state.join("termgate.log")).unwrap_or_default());
-        let _ = self.0.command("umount").arg("--lazy").arg(&self.0.state).status();
+        let _ =
+            self.0.command("umount").args(["--lazy", "--recursive"]).arg(&self.0.state).status();
     }
 }
 
@@ -86,6 +87,32 @@ fn nothing_runs_on_a_full_disk_and_the_same_daemon_recovers() {
         agent.wait(&id).is("done");
         let status = world.status().unwrap();
         assert_eq!((&status["pid"], &status["faults"]), (&json!(pid), &json!([])));
+        world.cli_ok(&["log", "verify"]);
+    });
+}
+
+#[test]
+fn nothing_runs_while_the_disk_is_read_only_and_the_same_daemon_recovers() {
+    let name = "nothing_runs_while_the_disk_is_read_only_and_the_same_daemon_recovers";
+    on_a_small_disk(name, |world, disk| {
+        let (pane, agent) = (world.pane(), world.agent());
+        agent.execute(&pane.tty, "echo before").ran("before", 0);
+        let (pid, id) = (world.daemon_pid(), agent.run("touch asked").pending());
+
+        // A disk with open files cannot be remounted, but it can be covered with a read-only view.
+        disk.mount(&["--bind", world.state.to_str().unwrap()]);
+        disk.remount("bind,ro");
+        agent.execute(&pane.tty, "echo unrecorded").fails("storage_failed", "Read-only");
+        agent.run("echo unrecorded").fails("storage_failed", "Read-only");
+        agent.read(&pane.tty).fails("storage_failed", "Read-only");
+        assert_has(world.try_to_approve(&id), "Read-only");
+        assert!(!pane.screen().contains("unrecorded") && !world.home.join("asked").exists());
+
+        disk.remount("bind,rw");
+        agent.execute(&pane.tty, "echo after").ran("after", 0);
+        world.approve(&id);
+        agent.wait(&id).is("done");
+        assert_eq!(world.daemon_pid(), pid);
         world.cli_ok(&["log", "verify"]);
     });
 }

@@ -45,9 +45,9 @@ impl World {
             let folder = std::path::Path::new(&folder);
             let has_both = ["termgate", "termgate-mcp"].iter().all(|it| folder.join(it).is_file());
             assert!(folder.is_absolute() && has_both, "no absolute path of a build: {folder:?}");
-            let path = format!("{}:{}", folder.display(), world.variable("PATH"));
+            world.put_on_path(folder);
+            let path = world.variable("PATH");
             world.write(".bash_profile", &format!("PS1='ready> '\nPATH='{path}'\n"));
-            world.environment.borrow_mut().push(("PATH", path.into()));
         }
         world
     }

@@ -36,7 +36,6 @@ impl World {
     }
 
     /// Ahead of the other folders.
-    #[cfg(target_os = "linux")]
     pub fn put_on_path(&self, folder: &std::path::Path) {
         let mut environment = self.environment.borrow_mut();
         let (_, path) = environment.iter_mut().find(|(name, _)| *name == "PATH").unwrap();
