@@ -38,7 +38,8 @@ pub struct Unrecorded(Mutex<Vec<Closing>>);
 
 impl Unrecorded {
     pub fn add(&self, store: &Store, ticket: Arc<Ticket>, ending: &Ending) {
-        let (request, masker) = (&ticket.request, store.options().masker);
+        let masker = store.options().masker;
+        let masked = ticket.masked(&masker);
         let stored = ending.as_ref().map(Effect::without_output).map_err(Failure::clone);
         let failure = match ending {
             Ok(Effect::Finished(finished)) => finished.cut_short.as_ref(),
@@ -46,12 +47,12 @@ impl Unrecorded {
         };
         let evidence = ticket.evidence.lock().clone();
         let closing = Closing {
-            kept: Request { evidence, ..request.without_secrets(&masker) },
+            kept: Request { evidence, ..masked.request.clone() },
             stage: Stage::Ended(masker.mask_stored(&stored).unwrap_or(stored)),
             entry: ended::entry(&ticket, ending),
             // Nobody is waiting to hear about a request that they withdrew.
             is_delivered: failure.is_some_and(|failure| failure.code == Code::Cancelled),
-            holds_secret: request.holds_secret(&masker),
+            holds_secret: masked.held_secret,
             ticket,
         };
         self.0.lock().push(closing);

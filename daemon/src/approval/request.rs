@@ -138,8 +138,7 @@ impl Request {
         self.operation.command().map(String::from).or_else(|| Some(plan()?.line().into()))
     }
 
-    /// As it may be kept once it has ended, or shown to an agent.
-    pub fn without_secrets(&self, masker: &Masker) -> Self {
+    pub(super) fn without_secrets(&self, masker: &Masker) -> Self {
         // A verdict quotes parts cut short, where a secret's shape may be lost.
         let kept = Self { verdict: None, ..self.clone() };
         let mut kept = masker.mask_stored(&kept).unwrap_or(kept);
@@ -151,7 +150,7 @@ impl Request {
         kept
     }
 
-    pub fn holds_secret(&self, masker: &Masker) -> bool {
+    pub(super) fn holds_secret(&self, masker: &Masker) -> bool {
         masker.mask_stored(self).is_some()
             || self.plan().is_some_and(|plan| masker.mask(plan.line()) != plan.line())
     }

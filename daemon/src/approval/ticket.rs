@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Offer, Request};
 use crate::action::Ending;
 use crate::audit::Decider;
+use crate::mask::Masker;
 use crate::process::Job;
 use crate::terminal::{Run, State};
 
@@ -43,6 +44,14 @@ pub struct Ticket {
     pub(super) has_begun: AtomicBool,
     attendants: Arc<()>,
     reminded: Mutex<Option<Instant>>,
+    masked: Mutex<Option<Arc<Masked>>>,
+}
+
+/// A request as it may be kept once it has ended, or shown to an agent.
+pub struct Masked {
+    pub request: Request,
+    pub held_secret: bool,
+    by: Masker,
 }
 
 /// Held by each call that waits on a ticket.
@@ -68,6 +77,7 @@ impl Ticket {
             has_begun: AtomicBool::new(false),
             attendants: Arc::default(),
             reminded: Mutex::default(),
+            masked: Mutex::default(),
         })
     }
 
@@ -106,6 +116,18 @@ impl Ticket {
 
     pub fn report_job(&self, job: &Arc<Job>) {
         self.phase.send_replace(Phase::Spawned(job.clone()));
+    }
+
+    /// Worked out once for each version of the person's patterns.
+    pub fn masked(&self, masker: &Masker) -> Arc<Masked> {
+        let mut masked = self.masked.lock();
+        masked.take_if(|earlier| !earlier.by.is_copy_of(masker));
+        let mask = || Masked {
+            request: self.request.without_secrets(masker),
+            held_secret: self.request.holds_secret(masker),
+            by: masker.clone(),
+        };
+        masked.get_or_insert_with(|| Arc::new(mask())).clone()
     }
 
     /// Whether a reminder is allowed now. If so, it counts as given.

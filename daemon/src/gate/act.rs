@@ -77,7 +77,7 @@ impl Gate {
     }
 
     async fn act(&self, ticket: &Ticket, Case { scene, change, setup, .. }: Case) -> Ending {
-        self.note_before(ticket).await;
+        self.note_before(ticket, scene.as_ref().map(|scene| &scene.terminal)).await;
         // A command is started at the last moment, since getting its shell ready can take a while.
         if !ticket.request.operation.takes_time() {
             self.queue.start(ticket)?;

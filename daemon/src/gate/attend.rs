@@ -78,6 +78,10 @@ impl Gate {
                 }
             };
             input_is_news = true;
+            if ticket.has_begun() {
+                // While the command runs there is time for it, which the reply would have to wait for.
+                ticket.masked(&self.masker());
+            }
             tokio::select! {
                 biased;
                 () = call.cancelled.cancelled() => {

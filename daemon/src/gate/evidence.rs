@@ -5,11 +5,11 @@ use super::{Gate, Permit};
 use crate::action::{Effect, Ending, Operation};
 use crate::approval::{self, Ticket};
 use crate::audit::{Event, Scene};
-use crate::terminal::order;
+use crate::terminal::{Terminal, order};
 
 impl Gate {
-    pub(super) async fn note_before(&self, ticket: &Ticket) {
-        *ticket.before.lock() = self.glimpse(ticket, None).await;
+    pub(super) async fn note_before(&self, ticket: &Ticket, examined: Option<&Terminal>) {
+        *ticket.before.lock() = self.glimpse(ticket, examined, None).await;
     }
 
     /// With no `ending`, for a command that is still running. The path is left in the ticket.
@@ -23,7 +23,7 @@ impl Gate {
         let entry = crate::audit::Entry { evidence: None, ..entry };
         let effect = ending.and_then(|ending| ending.as_ref().ok());
         let before = ticket.before.lock().clone();
-        let after = self.glimpse(ticket, effect).await;
+        let after = self.glimpse(ticket, None, effect).await;
         let stdin = ticket.request.operation.stdin();
         let scene = match effect {
             Some(Effect::Finished(it)) => Scene::Streams {
@@ -47,7 +47,12 @@ impl Gate {
     }
 
     /// Empty if the terminal has closed, or is no longer shared.
-    async fn glimpse(&self, ticket: &Ticket, effect: Option<&Effect>) -> String {
+    async fn glimpse(
+        &self,
+        ticket: &Ticket,
+        examined: Option<&Terminal>,
+        effect: Option<&Effect>,
+    ) -> String {
         let config = self.settings.config().audit;
         let tty = match (&ticket.request.operation, effect) {
             (operation, _) if !operation.writes() || !(config.evidence || config.pictures) => None,
@@ -59,11 +64,13 @@ impl Gate {
         let is_target = |id: &_| ticket.request.target.as_ref().is_none_or(|it| it.terminal == *id);
         let terminal = tty.and_then(|tty| self.terminals.last_at(tty));
         match terminal.filter(|it| is_target(&it.id) && self.access(&it.id) == Ok(Access::Shared)) {
-            Some(terminal) => self
-                .terminals
-                .glimpse(Permit::issue(order::Glimpse(terminal)))
-                .await
-                .unwrap_or_default(),
+            Some(terminal) => {
+                let order = match examined.filter(|it| it.id == terminal.id) {
+                    Some(fresh) => order::Glimpse::Fresh(fresh.clone()),
+                    None => order::Glimpse::Stale(terminal),
+                };
+                self.terminals.glimpse(Permit::issue(order)).await.unwrap_or_default()
+            }
             None => String::new(),
         }
     }

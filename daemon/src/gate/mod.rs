@@ -311,7 +311,7 @@ impl Gate {
             effect.restore_output(evidence);
         }
         Ok(Outcome::Request {
-            request: Box::new(request.without_secrets(&self.masker())),
+            request: Box::new(ticket.masked(&self.masker()).request.clone()),
             standing,
             joined,
             evidence,

@@ -49,9 +49,9 @@ impl Gate {
             Query::Rules => Outcome::Rules(self.settings.safety.current().policy.rules().collect()),
             Query::Pending => {
                 let masker = self.masker();
-                let view = |ticket: Arc<Ticket>| match ticket.request.holds_secret(&masker) {
-                    true => ticket.request.without_secrets(&masker).view(),
-                    false => ticket.request.view(),
+                let view = |ticket: Arc<Ticket>| match ticket.masked(&masker) {
+                    masked if masked.held_secret => masked.request.view(),
+                    _ => ticket.request.view(),
                 };
                 let mut waiting = self.queue.waiting();
                 waiting.retain(|ticket| self.may_list(call, &ticket.request));

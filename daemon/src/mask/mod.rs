@@ -101,6 +101,10 @@ impl Masker {
         Self { is_for_pipe: true, ..self.clone() }
     }
 
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.patterns, &other.patterns) && self.is_for_pipe == other.is_for_pipe
+    }
+
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         if text.len() > AT_ONCE {
             let mut stream = self.stream();

@@ -1,31 +1,32 @@
-//! Keeps a listing of every terminal from waiting each time for a back end that has hung.
+//! Keeps a listing of every terminal from waiting each time for something that has hung.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+use termgate_proto::reply::Failure;
 use tokio::time::timeout;
 
 const PATIENCE_WITH_HUNG: Duration = Duration::from_millis(250);
 
-/// Whether one has timed out, and not answered since.
+/// How it timed out, unless it has answered since.
 #[derive(Clone, Default)]
-pub struct Suspicion(Arc<AtomicBool>);
+pub struct Suspicion(Arc<Mutex<Option<Failure>>>);
 
 impl Suspicion {
-    pub fn set(&self, seems_hung: bool) {
-        self.0.store(seems_hung, SeqCst);
+    pub fn set(&self, time_out: Option<&Failure>) {
+        *self.0.lock() = time_out.cloned();
     }
 
-    /// `None` if it is under suspicion and does not answer at once.
+    /// Fails as it did before, if it is under suspicion and does not answer at once.
     pub async fn unless_hung<T: Send + 'static>(
         &self,
         question: impl Future<Output = T> + Send + 'static,
-    ) -> Option<T> {
-        if !self.0.load(SeqCst) {
-            return Some(question.await);
-        }
+    ) -> Result<T, Failure> {
+        let earlier = self.0.lock().clone();
+        let Some(earlier) = earlier else { return Ok(question.await) };
         // It goes on by itself, so that one that is only slow is found to work.
-        timeout(PATIENCE_WITH_HUNG, tokio::spawn(question)).await.ok()?.ok()
+        let answer = timeout(PATIENCE_WITH_HUNG, tokio::spawn(question)).await;
+        answer.ok().and_then(Result::ok).ok_or(earlier)
     }
 }

@@ -75,7 +75,12 @@ pub mod order {
     pub struct Close(pub Terminal);
 
     /// What is on its screen, for evidence.
-    pub struct Glimpse(pub Terminal);
+    pub enum Glimpse {
+        /// Its back end has described it a moment ago.
+        Fresh(Terminal),
+        Stale(Terminal),
+    }
+
     pub struct CheckDraft(pub Terminal, pub Look);
     pub struct Attach(pub Terminal);
     pub struct Reveal(pub Terminal);
@@ -127,6 +132,8 @@ pub type Masking = Arc<dyn Fn() -> Masker + Send + Sync>;
 pub struct Terminals {
     /// In order of preference for a new terminal.
     backends: Vec<Arc<dyn Backend>>,
+    /// One for each back end.
+    suspicions: Vec<hang::Suspicion>,
     hooks: Hooks,
     spool: Arc<Spool>,
     masking: Masking,
@@ -143,6 +150,7 @@ impl Terminals {
         masking: Masking,
     ) -> io::Result<Self> {
         Ok(Self {
+            suspicions: backends.iter().map(|_| hang::Suspicion::default()).collect(),
             backends,
             hooks: Hooks::install(hook_dir)?,
             spool: Arc::default(),
@@ -187,7 +195,10 @@ impl Terminals {
     }
 
     pub async fn glimpse(&self, permit: Permit<order::Glimpse>) -> Result<String, Failure> {
-        let order::Glimpse(terminal) = permit.redeem();
+        let terminal = match permit.redeem() {
+            order::Glimpse::Fresh(terminal) => return Ok(read::visible(&terminal).await?.text),
+            order::Glimpse::Stale(terminal) => terminal,
+        };
         // Asking both at once saves a round trip, unless the screen has changed its kind.
         let (now, seen) = tokio::try_join!(terminal.refreshed(), read::visible(&terminal))?;
         match now.tab.on_alternate_screen == terminal.tab.on_alternate_screen {

@@ -13,11 +13,14 @@ use termgate_proto::reply::Failure;
 use termgate_proto::values::Tty;
 
 use super::backend::{self, Backend, Listing, Tab};
+use super::hang::Suspicion;
 use super::{Look, Terminal, TerminalId, Terminals};
 use crate::os::{self, ProcessId};
 
 /// A look any older is taken again.
 const FRESH: Duration = Duration::from_millis(100);
+/// A back end that fails only after this long has timed out.
+const HANG: Duration = Duration::from_secs(4);
 
 impl Terminals {
     /// The terminals there are, and the reasons why some may be missing.
@@ -56,7 +59,8 @@ impl Terminals {
     }
 
     async fn tabs(&self) -> (Vec<(&Arc<dyn Backend>, Tab)>, Vec<Failure>) {
-        let listings = join_all(self.backends.iter().map(|backend| backend.list())).await;
+        let listings =
+            join_all(self.backends.iter().zip(&self.suspicions).map(list_unless_hung)).await;
         let (mut tabs, mut faults) = (Vec::new(), Vec::new());
         for (backend, listing) in self.backends.iter().zip(listings) {
             tabs.extend(listing.tabs.into_iter().map(|tab| (backend, tab)));
@@ -135,4 +139,15 @@ impl Terminals {
         known.insert(terminal.id.tty.clone(), terminal.clone());
         terminal
     }
+}
+
+async fn list_unless_hung((backend, suspicion): (&Arc<dyn Backend>, &Suspicion)) -> Listing {
+    let (backend, verdict, began) = (backend.clone(), suspicion.clone(), Instant::now());
+    let listing = suspicion.unless_hung(async move {
+        let listing = backend.list().await;
+        let has_hung = listing.tabs.is_empty() && began.elapsed() > HANG;
+        verdict.set(listing.faults.first().filter(|_| has_hung));
+        listing
+    });
+    listing.await.unwrap_or_else(|fault| Listing { tabs: Vec::new(), faults: vec![fault] })
 }

@@ -139,7 +139,7 @@ impl Run {
             excerpt.push(live);
             excerpt
         });
-        self.result(excerpt.await.finish())
+        self.result(excerpt.await.finish(), self.terminal.look().ok())
     }
 
     /// Tells `blocked` each time the command starts or stops waiting for someone to type, and how.
@@ -150,7 +150,7 @@ impl Run {
             note = self.watch_for_other_endings(blocked) => note,
         };
         let (exit_code, output) = (self.channel.exit_code(), self.end().await);
-        Ran { exit_code, note: Some(note.into()), ..self.result(output) }
+        Ran { exit_code, note: Some(note.into()), ..self.result(output, self.terminal.look().ok()) }
     }
 
     async fn exit_code(&self) -> i32 {
@@ -248,9 +248,11 @@ impl Run {
         }
         let output = self.end().await;
         // Otherwise the next call could find the shell busy drawing its prompt.
-        let done = || self.terminal.look().map_or(Some(()), |look| (!look.is_busy()).then_some(()));
-        poll::until(STEADY, done).await;
-        Ran { duration_ms, exit_code: Some(code), ..self.result(output) }
+        let done = || {
+            Some(self.terminal.look().ok()).filter(|look| !look.as_ref().is_some_and(Look::is_busy))
+        };
+        let look = poll::until(STEADY, done).await.unwrap_or_else(|| self.terminal.look().ok());
+        Ran { duration_ms, exit_code: Some(code), ..self.result(output, look) }
     }
 
     async fn end(&self) -> Output {
@@ -270,8 +272,7 @@ impl Run {
         }
     }
 
-    fn result(&self, Output { text, truncated, gap_at }: Output) -> Ran {
-        let look = self.terminal.look().ok();
+    fn result(&self, Output { text, truncated, gap_at }: Output, look: Option<Look>) -> Ran {
         Ran {
             output: text.trim_end_matches('\n').into(),
             truncated: truncated || self.missed_output.load(SeqCst),

@@ -73,7 +73,8 @@ impl Gate {
         for terminal in terminals.into_iter().filter(|it| self.access(&it.id) == Ok(Access::Shared))
         {
             let heading = format!("{} ({})", terminal.tab.name, terminal.id.tty);
-            if let Ok(text) = self.terminals.glimpse(Permit::issue(order::Glimpse(terminal))).await
+            if let Ok(text) =
+                self.terminals.glimpse(Permit::issue(order::Glimpse::Stale(terminal))).await
             {
                 screens.push(format!("{heading}\n{text}"));
             }

@@ -89,8 +89,13 @@ fn everyone() -> impl Iterator<Item = Process> {
 
 /// `fs::read` takes many small steps through a file that, like these, claims to be empty.
 fn read(path: &str) -> Option<String> {
-    let mut bytes = Vec::with_capacity(1024);
-    fs::File::open(path).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
+    const USUAL: usize = 1024;
+    let (mut file, mut bytes) = (fs::File::open(path).ok()?, vec![0; USUAL]);
+    // The kernel gives a page or so at a time, so less than was asked for is all there is.
+    match file.read(&mut bytes).ok()? {
+        USUAL => drop(file.take(u64::MAX).read_to_end(&mut bytes).ok()?),
+        length => bytes.truncate(length),
+    }
     Some(String::from_utf8_lossy(&bytes).into())
 }
 

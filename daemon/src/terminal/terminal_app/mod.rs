@@ -6,7 +6,6 @@ mod shortcut;
 mod worker;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -26,7 +25,7 @@ const EFFECT_PATIENCE: Duration = Duration::from_millis(800);
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
 pub struct TerminalApp {
-    worker: Arc<Worker>,
+    worker: Worker,
     /// The person's `terminal_app.enabled` as it is now.
     is_enabled: Box<dyn Fn() -> bool + Send + Sync>,
     /// Held while windows are opened, raised or closed, so that no effect is taken for another's.
@@ -35,7 +34,7 @@ pub struct TerminalApp {
 
 impl TerminalApp {
     pub fn new(osascript: PathBuf, is_enabled: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        let (worker, is_enabled) = (Arc::new(Worker::new(osascript)), Box::new(is_enabled));
+        let (worker, is_enabled) = (Worker::new(osascript), Box::new(is_enabled));
         Self { worker, is_enabled, stage: tokio::sync::Mutex::default() }
     }
 
@@ -144,11 +143,11 @@ impl Backend for TerminalApp {
         if !(self.is_enabled)() {
             return Listing::default();
         }
-        match self.worker.list_unless_hung().await {
+        match self.rows().await {
             Ok(rows) => {
                 Listing { tabs: rows.into_iter().filter_map(tab).collect(), faults: vec![] }
             }
-            Err(fault) => Listing { tabs: Vec::new(), faults: vec![fault.into()] },
+            Err(fault) => Listing { tabs: Vec::new(), faults: vec![fault] },
         }
     }
 

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -13,7 +12,6 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::error::{Error, ScriptError};
-use crate::terminal::hang::Suspicion;
 
 /// A cold start of Terminal takes two seconds, and a long history about as much.
 pub const DEADLINE: Duration = Duration::from_secs(10);
@@ -76,7 +74,6 @@ enum Reply<T> {
 pub struct Worker {
     osascript: PathBuf,
     idle: Mutex<Option<Process>>,
-    suspicion: Suspicion,
 }
 
 struct Process {
@@ -88,7 +85,7 @@ struct Process {
 
 impl Worker {
     pub fn new(osascript: PathBuf) -> Self {
-        Self { osascript, idle: Mutex::default(), suspicion: Suspicion::default() }
+        Self { osascript, idle: Mutex::default() }
     }
 
     /// Sends `request` once. One that fails or times out may still have acted.
@@ -98,19 +95,12 @@ impl Worker {
         let usable = idle.take().and_then(|mut process| process.is_usable().then_some(process));
         let mut process = usable.map_or_else(|| self.spawn(), Ok)?;
         let reply = timeout(DEADLINE, process.exchange(request)).await;
-        self.suspicion.set(reply.is_err());
         let reply = reply.map_err(|_| Error::TimedOut)?.map_err(Error::Worker)?;
         *idle = Some(process);
         match reply {
             Reply::Ok(value) => Ok(value),
             Reply::Error(error) => Err(Error::Script(error)),
         }
-    }
-
-    pub async fn list_unless_hung(self: &Arc<Self>) -> Result<Vec<Row>, Error> {
-        let worker = self.clone();
-        let listing = async move { worker.ask(&Request::List).await };
-        self.suspicion.unless_hung(listing).await.unwrap_or(Err(Error::TimedOut))
     }
 
     fn spawn(&self) -> Result<Process, Error> {

@@ -70,8 +70,7 @@ impl Server {
     pub async fn read_unless_hung(self: &Arc<Self>, command: &str) -> Result<Vec<String>, Failure> {
         let (server, command) = (self.clone(), command.to_owned());
         let reading = async move { server.read(&command).await };
-        let answer = self.suspicion.unless_hung(reading).await;
-        answer.unwrap_or_else(|| Err(self.explain(Error::TimedOut)))
+        self.suspicion.unless_hung(reading).await?
     }
 
     /// Tries again if the connection ends meanwhile.
@@ -195,8 +194,10 @@ impl Server {
 
     /// Notes whether it seems to hang.
     fn heard<T>(&self, answer: Result<T, Error>) -> Result<T, Failure> {
-        self.suspicion.set(matches!(answer, Err(Error::TimedOut)));
-        answer.map_err(|error| self.explain(error))
+        let timed_out = matches!(answer, Err(Error::TimedOut));
+        let answer = answer.map_err(|error| self.explain(error));
+        self.suspicion.set(answer.as_ref().err().filter(|_| timed_out));
+        answer
     }
 
     fn explain(&self, error: Error) -> Failure {
