@@ -8,6 +8,6 @@ pub mod frames;
 pub mod judge;
 pub mod marks;
 pub mod stdio;
-pub mod tmux;
+pub mod tmux_control;
 
 pub use dice::Dice;

@@ -23,4 +23,4 @@ macro_rules! seeded {
     };
 }
 
-seeded!(cleaner: 2000, floods: 60, frames: 2000, judge: 1000, marks: 500, stdio: 1000, tmux: 2000);
+seeded!(cleaner: 2000, floods: 60, frames: 2000, judge: 1000, marks: 500, stdio: 1000, tmux_control: 2000);
