@@ -23,6 +23,9 @@ pub fn run(paths: &Paths, file: &Path) -> anyhow::Result<()> {
         Some(log) => {
             entries(paths, log).with_context(|| format!("cannot import all of {}", file.display()))
         }
+        None if file.is_file() && file.extension().is_some_and(|it| it == "jsonl") => {
+            anyhow::bail!("cannot import {}: it is no log of macos-terminal-mcp's", file.display())
+        }
         None => rules(paths, file),
     }
 }

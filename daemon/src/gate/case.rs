@@ -128,7 +128,7 @@ impl Gate {
         let is_paused = operation.writes() && self.store.transact(|tx| tx.is_paused())?;
         decide::check_pause(is_paused).map_err(|mut failure| {
             // The person may not know that it paused itself.
-            if !crate::store::set_aside(self.store.folder()).is_empty() {
+            if self.store.transact(|tx| tx.is_paused_for_damage()) == Ok(true) {
                 failure.message += ". It found its database damaged, and began a new one";
             }
             failure

@@ -22,6 +22,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
+use termgate_proto::profile::regex_cause;
 
 use self::flat::Flat;
 pub use self::stream::Stream;
@@ -69,9 +70,8 @@ impl Masker {
         let compile = |(number, pattern): (u32, &String)| {
             let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
             regex.map_err(|error| {
-                // The lines before the last quote the pattern, which may be a secret itself.
-                let error = error.to_string();
-                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                // The pattern may be a secret itself.
+                let cause = regex_cause(&error);
                 format!("mask pattern {number} is not a regular expression: {cause}")
             })
         };

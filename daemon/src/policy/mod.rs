@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
+use termgate_proto::profile::regex_cause;
 use termgate_proto::values::Level;
 use unicode_normalization::UnicodeNormalization;
 
@@ -184,8 +185,7 @@ fn compile(pattern: &str) -> Result<Regex, String> {
     }
     // Some editors save é as two characters, where commands have one.
     Regex::new(&pattern.nfc().collect::<String>()).map_err(|error| {
-        let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        let cause = regex_cause(&error);
         format!("the pattern {pattern:?} is not a usable regular expression: {cause}")
     })
 }

@@ -35,8 +35,11 @@ pub fn run(paths: &Paths, headless: bool) -> anyhow::Result<()> {
     let settings = Arc::new(Settings::new(paths));
     let store = open_store(paths, settings.clone())?;
     let damaged = store.damaged.clone();
-    let outcome = serve(&instance, headless, &damaged, || open_gate(paths, settings, store));
-    if !damaged.is_cancelled() {
+    // An upgrade can replace the file meanwhile, and then Linux no longer names it.
+    let (program, dismissed) = (env::current_exe(), CancellationToken::new());
+    let outcome =
+        serve(&instance, headless, &damaged, &dismissed, || open_gate(paths, settings, store));
+    if !damaged.is_cancelled() || dismissed.is_cancelled() {
         return outcome;
     }
     // Or a failing disk could keep it restarting.
@@ -47,15 +50,16 @@ pub fn run(paths: &Paths, headless: bool) -> anyhow::Result<()> {
     tracing::warn!("starting again, to check the database");
     drop(instance);
     os::restore_descriptor_limit();
-    let error = Command::new(env::current_exe()?).args(env::args_os().skip(1)).exec();
+    let error = Command::new(program?).args(env::args_os().skip(1)).exec();
     Err(error).context("cannot start again to set the damaged database aside")
 }
 
-/// Until it is told to stop, or the database is found `damaged`.
+/// Until the database is found `damaged`, or it is told to stop, which cancels `dismissed`.
 fn serve(
     instance: &Instance,
     headless: bool,
     damaged: &CancellationToken,
+    dismissed: &CancellationToken,
     open_gate: impl FnOnce() -> anyhow::Result<Arc<Gate>>,
 ) -> anyhow::Result<()> {
     let descriptors = os::allow_more_descriptors();
@@ -67,13 +71,16 @@ fn serve(
     // Nobody is let in before the menu is up, since its presence decides who may approve.
     let listener = instance.listen()?;
     let serve = {
-        let (gate, damaged) = (gate.clone(), damaged.clone());
+        let (gate, damaged, dismissed) = (gate.clone(), damaged.clone(), dismissed.clone());
         async move {
             tracing::info!("termgate {} started", termgate_proto::wire::VERSION);
             let stopping = gate.stopping.clone();
             tokio::spawn(keep_tidy(gate.clone()));
             tokio::spawn(async move {
-                damaged.run_until_cancelled(stop_signal).await;
+                let told = stopping.run_until_cancelled(stop_signal);
+                if damaged.run_until_cancelled(told).await.is_some() {
+                    dismissed.cancel();
+                }
                 stopping.cancel();
             });
             server::serve(listener, gate.clone(), descriptors).await;

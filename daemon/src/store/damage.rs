@@ -146,7 +146,7 @@ fn gather(folder: &Path, gathering: &Path) -> io::Result<()> {
 
 /// The person may have paused termgate, or unshared any terminal that is open, so both are assumed.
 fn begin_afresh(tx: &Tx, place: &Path, cause: Option<String>) -> rusqlite::Result<()> {
-    tx.set_paused(true)?;
+    tx.pause_for_damage()?;
     let everyone = os::pids().into_iter().filter_map(os::process);
     everyone.filter(|it| it.terminal.is_some()).try_for_each(|it| tx.hold_back(it.id))?;
     tx.log(&Entry {

@@ -222,7 +222,17 @@ impl Tx<'_> {
         Ok(before.is_some_and(|before| before != version))
     }
 
+    pub fn is_paused_for_damage(&self) -> Result<bool> {
+        self.0.prepare_cached("SELECT 1 FROM switches WHERE name = 'paused for damage'")?.exists([])
+    }
+
+    fn pause_for_damage(&self) -> Result<()> {
+        self.set_paused(true)?;
+        self.execute("INSERT INTO switches VALUES ('paused for damage', 1)", [])
+    }
+
     pub fn set_paused(&self, paused: bool) -> Result<()> {
+        self.execute("DELETE FROM switches WHERE name = 'paused for damage'", [])?;
         self.execute("INSERT OR REPLACE INTO switches VALUES ('paused', ?)", [paused])
     }
 

@@ -132,8 +132,7 @@ pub type Masking = Arc<dyn Fn() -> Masker + Send + Sync>;
 pub struct Terminals {
     /// In order of preference for a new terminal.
     backends: Vec<Arc<dyn Backend>>,
-    /// One for each back end.
-    suspicions: Vec<hang::Suspicion>,
+    suspicions: Mutex<HashMap<BackendKind, hang::Suspicion>>,
     hooks: Hooks,
     spool: Arc<Spool>,
     masking: Masking,
@@ -150,7 +149,7 @@ impl Terminals {
         masking: Masking,
     ) -> io::Result<Self> {
         Ok(Self {
-            suspicions: backends.iter().map(|_| hang::Suspicion::default()).collect(),
+            suspicions: Mutex::default(),
             backends,
             hooks: Hooks::install(hook_dir)?,
             spool: Arc::default(),

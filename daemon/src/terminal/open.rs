@@ -76,7 +76,8 @@ impl Terminals {
             let chosen = match wanted {
                 Some(kind) => backend.kind() == kind,
                 None => {
-                    position + 1 == self.backends.len() || !backend.list().await.tabs.is_empty()
+                    position + 1 == self.backends.len()
+                        || !self.list_unless_hung(backend).await.tabs.is_empty()
                 }
             };
             if chosen {

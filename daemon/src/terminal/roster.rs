@@ -13,8 +13,7 @@ use termgate_proto::reply::Failure;
 use termgate_proto::values::Tty;
 
 use super::backend::{self, Backend, Listing, Tab};
-use super::hang::Suspicion;
-use super::{Look, Terminal, TerminalId, Terminals};
+use super::{Look, Terminal, TerminalId, Terminals, hang};
 use crate::os::{self, ProcessId};
 
 /// A look any older is taken again.
@@ -60,13 +59,25 @@ impl Terminals {
 
     async fn tabs(&self) -> (Vec<(&Arc<dyn Backend>, Tab)>, Vec<Failure>) {
         let listings =
-            join_all(self.backends.iter().zip(&self.suspicions).map(list_unless_hung)).await;
+            join_all(self.backends.iter().map(|backend| self.list_unless_hung(backend))).await;
         let (mut tabs, mut faults) = (Vec::new(), Vec::new());
         for (backend, listing) in self.backends.iter().zip(listings) {
             tabs.extend(listing.tabs.into_iter().map(|tab| (backend, tab)));
             faults.extend(listing.faults);
         }
         (tabs, faults)
+    }
+
+    pub(super) async fn list_unless_hung(&self, backend: &Arc<dyn Backend>) -> Listing {
+        let suspicion = self.suspicions.lock().entry(backend.kind()).or_default().clone();
+        let (backend, verdict, began) = (backend.clone(), suspicion.clone(), Instant::now());
+        let listing = suspicion.unless_hung(hang::FOR_A_BACKEND, async move {
+            let listing = backend.list().await;
+            let has_hung = listing.tabs.is_empty() && began.elapsed() > HANG;
+            verdict.set(listing.faults.first().filter(|_| has_hung));
+            listing
+        });
+        listing.await.unwrap_or_else(|fault| Listing { tabs: Vec::new(), faults: vec![fault] })
     }
 
     /// The open terminals among those last seen, without asking any back end.
@@ -139,15 +150,4 @@ impl Terminals {
         known.insert(terminal.id.tty.clone(), terminal.clone());
         terminal
     }
-}
-
-async fn list_unless_hung((backend, suspicion): (&Arc<dyn Backend>, &Suspicion)) -> Listing {
-    let (backend, verdict, began) = (backend.clone(), suspicion.clone(), Instant::now());
-    let listing = suspicion.unless_hung(async move {
-        let listing = backend.list().await;
-        let has_hung = listing.tabs.is_empty() && began.elapsed() > HANG;
-        verdict.set(listing.faults.first().filter(|_| has_hung));
-        listing
-    });
-    listing.await.unwrap_or_else(|fault| Listing { tabs: Vec::new(), faults: vec![fault] })
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use regex::Regex;
+use termgate_proto::profile::regex_cause;
 use termgate_proto::reply::Failure;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -176,13 +177,6 @@ async fn start_of_last_command(
 
 /// On failure, says why the pattern cannot be used.
 pub fn line_pattern(pattern: &str) -> Result<Regex, String> {
-    regex::RegexBuilder::new(pattern).multi_line(true).size_limit(1 << 20).build().map_err(
-        |error| {
-            let error = error.to_string();
-            format!(
-                "pattern: {}",
-                error.lines().last().unwrap_or_default().trim_start_matches("error: ")
-            )
-        },
-    )
+    let built = regex::RegexBuilder::new(pattern).multi_line(true).size_limit(1 << 20).build();
+    built.map_err(|error| format!("pattern: {}", regex_cause(&error)))
 }

@@ -213,3 +213,11 @@ fn the_log_level_decides_what_the_shim_says() {
         assert_eq!(world.file("log"), expected);
     }
 }
+
+#[test]
+fn a_pattern_that_cannot_be_compiled_refuses_every_command() {
+    let world = World::new("");
+    let agent = world.free_agent(&[("COMMAND_DENYLIST", r"\p{Nope}")]);
+    let cause = r"\p{Nope} on TERMINAL_MCP_COMMAND_DENYLIST cannot be used: Unicode property";
+    agent.run("echo hi").fails("command_denied", cause);
+}

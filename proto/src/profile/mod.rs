@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStringExt;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::patterns::Pattern;
+pub use self::patterns::{Pattern, regex_cause};
 pub use self::settings::HostSettings;
 pub use self::variables::{BadSetting, Variables};
 

@@ -18,8 +18,7 @@ impl Pattern {
         else {
             return Ok(pattern);
         };
-        let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        let cause = regex_cause(&error);
         Err(format!("{text} is not a usable regular expression: {cause}"))
     }
 
@@ -44,6 +43,11 @@ impl Pattern {
         }
         spelled
     }
+}
+
+/// What is wrong with a regular expression, without the lines that quote it.
+pub fn regex_cause(error: &impl ToString) -> String {
+    error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").into()
 }
 
 /// At each comma that is neither escaped nor inside brackets of any kind.

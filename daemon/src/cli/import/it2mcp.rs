@@ -99,6 +99,9 @@ fn read(file: &Path) -> Result<Takeover> {
         is_it2mcp = true;
     }
     ensure!(is_it2mcp, "it has none of it2mcp's settings, such as permissions or require_tag");
+    if takeover.sharing.is_none() {
+        takeover.skip("require_tag: it is not there; for tags to count, set sharing = \"tagged\"");
+    }
     Ok(takeover)
 }
 

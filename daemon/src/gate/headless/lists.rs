@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use regex::Regex;
-use termgate_proto::profile::{HostSettings, Pattern};
+use termgate_proto::profile::{HostSettings, Pattern, regex_cause};
 use termgate_proto::reply::Failure;
 
 use super::decide::denied;
@@ -29,7 +29,8 @@ impl Lists {
         settings: &HostSettings,
     ) -> Result<(), Failure> {
         let allowlist = &settings.command_allowlist;
-        let allowed_by = self.allowed.first_match(allowlist, command, (r"\A", r"\z"))?;
+        let allowed_by =
+            self.allowed.first_match("ALLOWLIST", allowlist, command, (r"\A", r"\z"))?;
         if allowed_by.is_none() && !allowlist.is_empty() {
             let patterns: Vec<_> = allowlist.iter().map(Pattern::as_written).collect();
             let hint = format!("The whole command must match one of: {}", patterns.join(" , "));
@@ -47,7 +48,7 @@ impl Lists {
             let why = format!("it has the shell operator {operator:?}");
             return Err(denied(why, "Send one plain command a call"));
         }
-        match self.denied.first_match(&settings.command_denylist, command, ("", ""))? {
+        match self.denied.first_match("DENYLIST", &settings.command_denylist, command, ("", ""))? {
             Some(pattern) => Err(denied(
                 format!("it matches {} on TERMINAL_MCP_COMMAND_DENYLIST", pattern.as_written()),
                 ASK_THE_PERSON,
@@ -60,6 +61,7 @@ impl Lists {
 impl Compiled {
     fn first_match<'a>(
         &self,
+        list: &str,
         patterns: &'a [Pattern],
         command: &str,
         (before, after): (&str, &str),
@@ -68,8 +70,12 @@ impl Compiled {
             |it: &Pattern| Regex::new(&format!("{before}(?:{}){after}", it.for_regex_crate()));
         let regexes = self.0.get_or_init(|| patterns.iter().map(compile).collect());
         for (pattern, regex) in patterns.iter().zip(regexes) {
-            let unusable = |error| {
-                denied(format!("{} cannot be used: {error}", pattern.as_written()), ASK_THE_PERSON)
+            let unusable = |error: &regex::Error| {
+                let (pattern, cause) = (pattern.as_written(), regex_cause(error));
+                denied(
+                    format!("{pattern} on TERMINAL_MCP_COMMAND_{list} cannot be used: {cause}"),
+                    ASK_THE_PERSON,
+                )
             };
             if regex.as_ref().map_err(unusable)?.is_match(command) {
                 return Ok(Some(pattern));

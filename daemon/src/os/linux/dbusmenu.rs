@@ -126,7 +126,14 @@ fn no_such_item() -> Error {
 
 #[interface(name = "com.canonical.dbusmenu", spawn = false, introspection_docs = false)]
 impl Menu {
-    fn get_layout(&self, parent: i32, depth: i32, names: Vec<String>) -> Result<(u32, Layout)> {
+    async fn get_layout(
+        &self,
+        parent: i32,
+        depth: i32,
+        names: Vec<String>,
+        #[zbus(signal_emitter)] emitter: SignalEmitter<'_>,
+    ) -> Result<(u32, Layout)> {
+        self.check(parent, &emitter).await?;
         Ok((self.revision, self.layout(parent, depth, &names).ok_or_else(no_such_item)?))
     }
 

@@ -3,13 +3,18 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use anyhow::Context;
+use futures_util::{StreamExt, TryFutureExt};
+use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use zbus::{Connection, Proxy};
 
 use super::dbusmenu::{self, Menu};
 use super::status_item::{self, StatusItem};
 use crate::os::tray::{Clicked, TrayState};
+
+/// A session bus can hang.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Without a session bus, building the tray fails cleanly, so it is always worth a try.
 pub fn has_desktop() -> bool {
@@ -22,7 +27,7 @@ pub async fn menu_bar_is_visible() -> bool {
         let bus = Connection::session().await?;
         watcher(&bus).await?.get_property::<bool>("IsStatusNotifierHostRegistered").await
     };
-    matches!(tokio::time::timeout(Duration::from_secs(2), ask).await, Ok(Ok(true)))
+    matches!(timeout(PATIENCE, ask).await, Ok(Ok(true)))
 }
 
 /// What keeps the panel's list of icons.
@@ -33,7 +38,7 @@ async fn watcher(bus: &Connection) -> zbus::Result<Proxy<'static>> {
 
 pub struct Tray {
     bus: Connection,
-    _registering: AbortOnDropHandle<zbus::Result<()>>,
+    _registering: AbortOnDropHandle<()>,
 }
 
 impl Tray {
@@ -46,8 +51,11 @@ impl Tray {
             .serve_at(status_item::PATH, StatusItem::of(&state))
             .serve_at(dbusmenu::PATH, Menu::new(&state.menu, on_click))
             .name(name.clone());
-        let bus = zbus::block_on(builder.build())?;
-        let registering = tokio::spawn(stay_registered(bus.clone(), name));
+        let bus = wait_for_bus(builder.build())?;
+        let registering = tokio::spawn(
+            stay_registered(bus.clone(), name)
+                .unwrap_or_else(|error| tracing::error!("cannot watch for a panel: {error}")),
+        );
         Ok(Self { bus, _registering: AbortOnDropHandle::new(registering) })
     }
 
@@ -57,15 +65,19 @@ impl Tray {
     }
 
     pub fn show(&self, state: &TrayState) -> anyhow::Result<()> {
-        zbus::block_on(async {
+        wait_for_bus(async {
             let objects = self.bus.object_server();
             let item = objects.interface::<_, StatusItem>(status_item::PATH).await?;
             item.get_mut().await.show(state, item.signal_emitter()).await?;
             let menu = objects.interface::<_, Menu>(dbusmenu::PATH).await?;
             menu.get_mut().await.replace(&state.menu);
-            Ok(menu.get().await.announce(menu.signal_emitter()).await?)
+            menu.get().await.announce(menu.signal_emitter()).await
         })
     }
+}
+
+fn wait_for_bus<T>(work: impl Future<Output = zbus::Result<T>>) -> anyhow::Result<T> {
+    Ok(zbus::block_on(timeout(PATIENCE, work)).context("the session bus does not answer")??)
 }
 
 /// At login the panel may come up after us, and it can be restarted.

@@ -1,6 +1,5 @@
 //! The icon, as `org.kde.StatusNotifierItem`.
 
-use zbus::fdo::{Error, Result};
 use zbus::object_server::SignalEmitter;
 use zbus::{ObjectPath, interface};
 
@@ -54,13 +53,9 @@ impl StatusItem {
     }
 }
 
+// With an `Activate` method, GNOME and older Plasmas would not open the menu at once on a left click.
 #[interface(name = "org.kde.StatusNotifierItem", introspection_docs = false)]
 impl StatusItem {
-    /// GNOME, and Plasma before 6.4, open the menu on a left click only if they get this error.
-    fn activate(&self, _x: i32, _y: i32) -> Result<()> {
-        Err(Error::UnknownMethod("the item is only a menu".into()))
-    }
-
     #[zbus(property)]
     fn item_is_menu(&self) -> bool {
         true

@@ -89,7 +89,7 @@ impl Terminals {
     pub async fn map(&self, only: Option<BackendKind>) -> Map {
         let wanted = self.backends.iter().filter(|it| only.is_none_or(|kind| it.kind() == kind));
         let surveys = join_all(wanted.map(|backend| async move {
-            let listing = backend.list().await;
+            let listing = self.list_unless_hung(backend).await;
             let seats = match listing.tabs.is_empty() {
                 true => Ok(Vec::new()),
                 false => backend.seats(&listing.tabs).await,

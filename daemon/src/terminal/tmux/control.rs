@@ -17,6 +17,7 @@ use super::protocol;
 use crate::terminal::tap::Tap;
 
 pub const DEADLINE: Duration = Duration::from_secs(5);
+pub const ATTACH_DEADLINE: Duration = DEADLINE.saturating_mul(2);
 /// An attached client affects the person's tmux a little, so an unused one leaves.
 const IDLE_LIMIT: Duration = Duration::from_secs(300);
 
@@ -80,7 +81,8 @@ impl Control {
             (control.taps.clone(), (purpose == Purpose::Output).then(|| session.to_owned()));
         tokio::spawn(async move {
             // Some versions would run a command ahead of the attach, and then exit.
-            let is_attached = timeout(2 * DEADLINE, await_session(&mut stdout)).await == Ok(true);
+            let is_attached =
+                timeout(ATTACH_DEADLINE, await_session(&mut stdout)).await == Ok(true);
             entering.finish().await;
             match is_attached {
                 true => converse(&mut stdin, &mut stdout, inbox, &taps, session.as_deref()).await,

@@ -13,7 +13,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::{OwnedRwLockWriteGuard, RwLock, RwLockReadGuard};
 use tokio::time::timeout;
 
-use super::control::{DEADLINE, Error};
+use super::control::{ATTACH_DEADLINE, DEADLINE, Error};
 use crate::os;
 
 /// Our ends of one client's input and output. It leaves when either is closed.
@@ -59,7 +59,7 @@ impl Door {
             return None;
         }
         let mut keeper = Command::new("sleep");
-        keeper.arg(DEADLINE.as_secs().to_string()).process_group(0).kill_on_drop(true);
+        keeper.arg(ATTACH_DEADLINE.as_secs().to_string()).process_group(0).kill_on_drop(true);
         keeper.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let pipes = inside.iter().flat_map(|pipes| pipes.iter().map(AsRawFd::as_raw_fd));
         os::pass_on(keeper.as_std_mut(), pipes.collect());

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::control::{Control, DEADLINE, Error, Purpose};
 use super::door::Door;
 use crate::os::{self, Signal};
-use crate::terminal::hang::Suspicion;
+use crate::terminal::hang::{self, Suspicion};
 use crate::terminal::poll;
 use crate::terminal::tap::Tap;
 
@@ -70,7 +70,7 @@ impl Server {
     pub async fn read_unless_hung(self: &Arc<Self>, command: &str) -> Result<Vec<String>, Failure> {
         let (server, command) = (self.clone(), command.to_owned());
         let reading = async move { server.read(&command).await };
-        self.suspicion.unless_hung(reading).await?
+        self.suspicion.unless_hung(hang::FOR_A_SERVER, reading).await?
     }
 
     /// Tries again if the connection ends meanwhile.

@@ -78,6 +78,11 @@ fn is_set_aside_at_start(damage: impl FnOnce(&World)) {
     world.crash();
     agent.read(&private.tty).pending();
     agent.execute(&world.pane().tty, "echo after").ran("after", 0);
+    world.cli_ok(&["pause"]);
+    assert_eq!(
+        agent.run("echo after")["error"]["message"],
+        "termgate is paused, and changes nothing"
+    );
     fs::rename(place, world.home.join("kept")).unwrap();
     assert_eq!(world.status().unwrap()["faults"], json!([]));
 }

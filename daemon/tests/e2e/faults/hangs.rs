@@ -2,6 +2,7 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::support::desktop::Desktop;
 use crate::support::mac::Mac;
 use crate::support::*;
 
@@ -99,11 +100,25 @@ fn a_list_does_not_wait_twice_for_a_hung_terminal_app() {
     mac.fault("frozen", "");
     assert_lists(&agent.call("terminal_list", json!({})), &[&pane.tty]);
     let read = agent.begin("terminal_read", json!({"tty": tab}));
-    let list = agent.begin("terminal_list", json!({}));
-    let first = agent.receive(|message| message["id"] == read || message["id"] == list);
-    assert_lists(&Reply::of(first), &[&pane.tty]);
+    let ahead_of_the_read = |tool| {
+        let call = agent.begin(tool, json!({}));
+        Reply::of(agent.receive(|message| message["id"] == read || message["id"] == call))
+    };
+    assert_lists(&ahead_of_the_read("terminal_list"), &[&pane.tty]);
+    assert_eq!(ahead_of_the_read("terminal_new_tab")["backend"], "tmux");
     mac.mend("frozen");
     until("it is listed again", || {
-        agent.call("terminal_list", json!({})).list("terminals").len() == 2
+        agent.call("terminal_list", json!({})).list("terminals").len() == 3
     });
+}
+
+#[test]
+fn a_hung_session_bus_holds_up_only_the_menu() {
+    let world = World::new("");
+    let desktop = Desktop::start(&world);
+    let bus = Frozen::new(&desktop.bus_pid().to_string());
+    let agent = world.agent();
+    assert_eq!(agent.run("echo fine")["stdout"], "fine\n");
+    drop(bus);
+    until("the icon is on the panel", || world.status().unwrap()["desktop"] == true);
 }

@@ -31,6 +31,15 @@ fn tiers_tagging_and_lists_are_taken_over_however_the_file_was_saved() {
 }
 
 #[test]
+fn what_is_not_taken_over_is_named() {
+    let world = World::new("");
+    world.write("config.yaml", "permissions: [read]");
+    assert_has(world.cli_ok(&["import", "config.yaml"]), "skipped  require_tag");
+    world.write("audit.jsonl", "{\"ts\": 1, \"args\": {}}\n");
+    assert_has(world.cli_error(&["import", "audit.jsonl"]), "no log of macos-terminal-mcp's");
+}
+
+#[test]
 fn a_bad_file_changes_nothing() {
     let world = World::new("");
     let before = fs::read(world.state.join("config.toml")).unwrap();

@@ -54,6 +54,10 @@ impl<'a> Desktop<'a> {
         desktop
     }
 
+    pub fn bus_pid(&self) -> u32 {
+        self.processes[1].id()
+    }
+
     pub fn add_panel(&mut self) {
         let settings = self.world.home.join(".config/xfce4/xfconf/xfce-perchannel-xml");
         fs::create_dir_all(&settings).unwrap();
