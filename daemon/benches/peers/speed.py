@@ -38,7 +38,7 @@ def report(cleanup: ExitStack, programs: Path, peers: Path, rounds: int) -> None
         times = work.medians(trials, rounds)
         cells = [f"{times[who] * 1000:.2f}" if who in times else "" for who in everyone]
         ratio = times[termgate] / times[rival]
-        outcome = f"{ratio:.2f}× {rival.name} | {target}×{'' if ratio <= target else ', missed'}"
+        outcome = f"{ratio:.3f}× {rival.name} | {target}×{'' if ratio <= target else ', missed'}"
         print(f"| {title} | {' | '.join(cells)} | {outcome} |", flush=True)
 
     def reading(lines: int) -> Callable[[Contender], float]:

@@ -30,7 +30,7 @@ pub use self::values::stdin_of;
 
 /// What stands in for a secret, once on each row that held a part of it.
 pub const MASK: &str = "[masked]";
-/// Longer text is streamed, so that the working copies stay small.
+/// Longer text is streamed if its rows must be joined, so that the working copies stay small.
 const AT_ONCE: usize = 256 << 10;
 
 /// A part of every anchor, even across a line break. Text with none need not have its rows joined.
@@ -106,11 +106,12 @@ impl Masker {
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if text.len() > AT_ONCE {
+        let has_cue = self.has_cue(text);
+        if has_cue && text.len() > AT_ONCE {
             let mut stream = self.stream();
             return (stream.push(text) + &stream.finish()).into();
         }
-        match self.find(text).secrets {
+        match self.find_knowing(text, has_cue).secrets {
             secrets if secrets.is_empty() => text.into(),
             secrets => cover(text, 0..text.len(), &secrets).into(),
         }
@@ -148,9 +149,16 @@ impl Masker {
         }
     }
 
+    fn has_cue(&self, text: &str) -> bool {
+        !self.patterns.is_empty() || CUE.is_match(text.as_bytes())
+    }
+
     /// The secrets are in order, and do not overlap.
     fn find(&self, text: &str) -> Found {
-        let has_cue = !self.patterns.is_empty() || CUE.is_match(text.as_bytes());
+        self.find_knowing(text, self.has_cue(text))
+    }
+
+    fn find_knowing(&self, text: &str, has_cue: bool) -> Found {
         let mut found = if has_cue { self.find_across_rows(text) } else { Found::default() };
         found.secrets.extend(self.patterns.iter().flat_map(|pattern| matches(pattern, text)));
         keys::find(text, &mut found);
